@@ -1,0 +1,58 @@
+"""Why genetically identical cells differ: exact simulation and analysis of intrinsic and extrinsic noise."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cellnoise.runtime.errors import CellNoiseError, ConvergenceError, ModelError, SimulationError
+from cellnoise.runtime.version import __version__
+
+if TYPE_CHECKING:
+    from cellnoise.examples import example
+    from cellnoise.formats import load, load_result, save
+    from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
+    from cellnoise.plots import plot
+    from cellnoise.simulation import simulate
+    from cellnoise.variability import NoiseDecomposition, decompose_noise
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "examples": ("example",),
+    "formats": ("load", "load_result", "save"),
+    "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
+    "plots": ("plot",),
+    "simulation": ("simulate",),
+    "variability": ("NoiseDecomposition", "decompose_noise"),
+}
+
+__all__ = [
+    "CellNoiseError",
+    "ConvergenceError",
+    "Division",
+    "Event",
+    "LogNormalOU",
+    "Model",
+    "ModelError",
+    "NoiseDecomposition",
+    "Series",
+    "SimulationError",
+    "Static",
+    "__version__",
+    "decompose_noise",
+    "example",
+    "load",
+    "load_result",
+    "plot",
+    "save",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for package, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"cellnoise.{package}"), name)
+    raise AttributeError(f"module 'cellnoise' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

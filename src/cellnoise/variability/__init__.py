@@ -1,0 +1,1 @@
+"""Intrinsic and extrinsic noise: how much cells differ, and why."""

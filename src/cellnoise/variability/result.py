@@ -1,0 +1,84 @@
+"""The result of a two-reporter noise decomposition."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Figures(NamedTuple):
+    """One number for the mean and one for each kind of noise."""
+
+    mean: float
+    intrinsic: float
+    extrinsic: float
+    total: float
+
+
+@dataclass(frozen=True, repr=False)
+class NoiseDecomposition:
+    """A species' mean, and its noise as coefficients of variation η: total² = intrinsic² + extrinsic².
+
+    `squared` has the mean and each η² as estimated, and `squared_stderr` their standard errors. Sampling
+    error can leave an extrinsic η² that is really zero slightly negative there; its η is then 0.
+    """
+
+    species: str
+    squared: Figures
+    squared_stderr: Figures
+    method: str
+    details: dict[str, Any] = field(default_factory=dict)  # how it was found: seed, duration, burn-in ...
+    reporters: Floats | None = field(default=None, compare=False)  # a sample of pairs, shape (n, 2)
+    version: str = __version__
+
+    @property
+    def mean(self) -> float:
+        return self.squared.mean
+
+    @property
+    def intrinsic(self) -> float:
+        return math.sqrt(max(self.squared.intrinsic, 0.0))
+
+    @property
+    def extrinsic(self) -> float:
+        return math.sqrt(max(self.squared.extrinsic, 0.0))
+
+    @property
+    def total(self) -> float:
+        return math.hypot(self.intrinsic, self.extrinsic)
+
+    @property
+    def stderr(self) -> Figures:
+        """Standard errors of the mean and of each η. Near η = 0 one tends to the root of η²'s."""
+        mean_error, *errors = self.squared_stderr
+        noises = (self.intrinsic, self.extrinsic, self.total)
+        of_roots = [e and e / max(2 * eta, math.sqrt(e)) for eta, e in zip(noises, errors, strict=True)]
+        return Figures(mean_error, *of_roots)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, keyed like the attributes, without the sample of reporters."""
+        return {
+            "species": self.species,
+            **{name: getattr(self, name) for name in Figures._fields},
+            **{name: getattr(self, name)._asdict() for name in ("stderr", "squared", "squared_stderr")},
+            **{name: getattr(self, name) for name in ("method", "details", "version")},
+        }
+
+    def plot(self) -> Figure:
+        """The two-reporter scatter, beside the decomposition."""
+        from cellnoise.plots import plot
+
+        return plot(self)
+
+    def __repr__(self) -> str:
+        lines = [f"Noise in {self.species}, by {self.method}"]
+        for name, error in self.stderr._asdict().items():
+            lines.append(f"  {name:<10}{getattr(self, name):<#9.5g}" + (f" ± {error:.2g}" if error else ""))
+        return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """The folder of public files that are not part of the project."""
+    folder = os.environ.get("CELLNOISE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set CELLNOISE_TEST_DATA to the folder of public test files")
+    return Path(folder)
