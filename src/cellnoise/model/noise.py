@@ -58,7 +58,7 @@ class LogNormalOU:
         return mixing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Static:
     """A parameter's value, drawn once for each cell from a SciPy distribution."""
 
@@ -86,6 +86,36 @@ class Static:
         """The values below which the given fractions of cells lie."""
         inverse = getattr(self.distribution, "ppf", None) or self.distribution.icdf  # SciPy has both kinds
         return np.asarray(inverse(probabilities), dtype=np.float64)
+
+    @property
+    def named(self) -> tuple[str, dict[str, float]] | None:
+        """The distribution's name in scipy.stats and its arguments, or None if it has no such name."""
+        from scipy import stats
+
+        given = self.distribution
+        if isinstance(given, stats.Normal):
+            return "norm", {"loc": float(given.mean()), "scale": float(given.standard_deviation())}
+        if isinstance(given, stats.Uniform):
+            return "uniform", {"loc": float(given.a), "scale": float(given.b - given.a)}
+        family = getattr(given, "dist", given)
+        name = getattr(family, "name", None)
+        if not isinstance(name, str) or type(getattr(stats, name, None)) is not type(family):
+            return None
+        keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        arguments = dict(zip(keys, getattr(given, "args", ()), strict=False)) | getattr(given, "kwds", {})
+        if any(np.size(value) != 1 for value in arguments.values()):
+            return None
+        return name, {key: float(np.asarray(value).item()) for key, value in arguments.items()}
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Static)
+            and self.parameter == other.parameter
+            and (self.named or self.distribution) == (other.named or other.distribution)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.parameter)
 
 
 @dataclass(frozen=True, init=False, eq=False)
