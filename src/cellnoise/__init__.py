@@ -9,6 +9,7 @@ from cellnoise.runtime.version import __version__
 if TYPE_CHECKING:
     from cellnoise.examples import example
     from cellnoise.formats import load, load_result, save
+    from cellnoise.kinetics import FixedPoint, fixed_points
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
     from cellnoise.simulation import simulate
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "examples": ("example",),
     "formats": ("load", "load_result", "save"),
+    "kinetics": ("FixedPoint", "fixed_points"),
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
     "simulation": ("simulate",),
@@ -29,6 +31,7 @@ __all__ = [
     "ConvergenceError",
     "Division",
     "Event",
+    "FixedPoint",
     "LogNormalOU",
     "Model",
     "ModelError",
@@ -39,6 +42,7 @@ __all__ = [
     "__version__",
     "decompose_noise",
     "example",
+    "fixed_points",
     "load",
     "load_result",
     "plot",

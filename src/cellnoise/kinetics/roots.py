@@ -1,0 +1,202 @@
+"""Batched Newton searches for the states at which the drift vanishes.
+
+From afar the search solves ln(production) = ln(loss) for the logarithms of the amounts. Power laws are
+straight lines there, so every scale is equally near. Plain Newton steps then finish the job, and can
+land on zero. Each conservation law takes the place of one species' equation.
+"""
+
+import numpy as np
+
+from cellnoise.kinetics.conservation import conservation
+from cellnoise.kinetics.exhaustion import has_factor
+from cellnoise.kinetics.rates import RateEquations
+from cellnoise.runtime.checks import Floats
+
+LARGEST = 1e15
+_SAME = 1e-4  # relative distance; two roots are this close only within about 1e-8 of a bifurcation
+_ROUNDING = 1e-15
+_ROUNDS = 6
+
+
+class Balance:
+    """The conditions for a fixed point that has the initial state's conserved totals."""
+
+    def __init__(self, equations: RateEquations) -> None:
+        self.equations = equations
+        model = equations.model
+        self.conservation = conservation(model.species, _live_changes(equations))
+        self.totals = self.conservation.laws @ equations.initial
+
+    def search(self) -> Floats:
+        """Every root that is reached from scattered starts, and from between the roots found so far."""
+        size = len(self.equations.species)
+        count = int(np.clip(1e6 / size**2, 4, 64 * min(size + 1, 4)))
+        rng = np.random.default_rng(0)
+        roots = self._reached(self._scattered(count, rng), np.empty((0, size)))
+        for _ in range(_ROUNDS if size < 100 else 1):
+            known = len(roots)
+            starts = _among(roots, count, rng) if known else self._scattered(count, rng)
+            roots = self._reached(starts, roots)
+            if len(roots) == known or len(roots) > 2 * max(count, 64):  # so many suggest a continuum
+                break
+        return roots
+
+    def relaxed(self) -> Floats:
+        """The root, if any, to which ever longer implicit Euler steps lead from the initial state."""
+        state = self.equations.initial[None]
+        fastest = np.abs(self.equations.jacobian(state + 1)).max()
+        for damping in fastest * 0.6 ** np.arange(-5, 60):
+            step, error = self.newton(state, damping)
+            if not error[0] > 1e-12:
+                break
+            state = np.maximum(state + step, 0.1 * state)
+        return self.polished(state)
+
+    def polished(self, states: Floats) -> Floats:
+        """The roots that Newton's method reaches from the states."""
+        roots = [states[:0]]
+        for turn in range(60):
+            step, error = self.newton(states)
+            moved = states + step
+            short = (np.abs(step) <= 1e-9 * states).all(axis=1)
+            done = (error <= _ROUNDING) | (short & (error < 1e-7))
+            roots.append(np.where(short[:, None], moved, states)[done])
+            # A multiple root at zero is approached by halves, and a simple one is missed by rounding.
+            moved[(moved < 1e-12 * states) | (moved < np.minimum(0.9 * states, 1e-6))] = 0
+            hopeful = (
+                (error < 1e-3) | (turn < 12) | ((moved < 0.9 * states) & (moved >= 0.4 * states)).any(axis=1)
+            )
+            states = moved[~done & hopeful & (moved < LARGEST).all(axis=1) & (moved != states).any(axis=1)]
+            if not len(states):
+                break
+        return np.concatenate(roots)
+
+    def newton(self, states: Floats, damping: float = 0.0) -> tuple[Floats, Floats]:
+        """Newton's step from each state, and the state's largest imbalance as a share of the turnover."""
+        equations, (laws, independent, dependent) = self.equations, self.conservation
+        terms = equations.terms(equations.rates(states))
+        residual, turnover = equations.by_species(terms), equations.by_species(np.abs(terms))
+        stuck = (states == 0) & (turnover == 0) & (not equations.first_order)
+        error = (np.abs(residual) / (turnover + 1e-300)).max(axis=1)
+        matrix = equations.jacobian(states)
+        matrix[:, independent, independent] -= damping
+        matrix[:, dependent] = laws
+        residual[:, dependent] = excess = states @ laws.T - self.totals
+        error = np.maximum(
+            error, (np.abs(excess) / (states @ np.abs(laws.T) + 1e-300)).max(axis=1, initial=0)
+        )
+        scale = np.where(states > 0, states, 1.0)
+        matrix *= scale[:, None, :]
+        largest = np.abs(matrix).max(axis=2)
+        largest[largest == 0] = 1
+        step = scale * _solve(matrix / largest[:, :, None], -residual / largest)
+        return np.where(stuck & (np.abs(step) < 1e-9), 0, step), error
+
+    def _reached(self, starts: Floats, known: Floats) -> Floats:
+        return distinct(
+            np.concatenate([known, self.polished(np.concatenate([self._approached(starts), starts[::4]]))])
+        )
+
+    def _approached(self, states: Floats) -> Floats:
+        """Where Newton's method on the logarithms leads."""
+        arrived = []
+        reach, previous = np.full(len(states), 3.0), np.zeros_like(states)
+        for _ in range(40):
+            states, step = self._logarithmic_step(states)
+            length = np.abs(step).max(axis=1)
+            # Turning back means that a root or a fold was overshot, so the steps close in as in bisection.
+            reach = np.where((step * previous).sum(axis=1) < 0, 0.4 * reach, np.minimum(1.3 * reach, 5))
+            previous = step * np.minimum(1, reach / length)[:, None]
+            states = states * np.exp(previous)
+            states[states < 1e-100] = 0
+            arrived.append(states[length < 1e-5])
+            going = (length >= 1e-5) & (reach > 1e-3) & (states < LARGEST).all(axis=1)
+            states, reach, previous = states[going], reach[going], previous[going]
+            if not len(states):
+                break
+        return np.concatenate([distinct(np.concatenate(arrived)), states])
+
+    def _logarithmic_step(self, states: Floats) -> tuple[Floats, Floats]:
+        """The states, with the species that nothing makes removed and the others present, and their steps."""
+        equations, (laws, _, dependent) = self.equations, self.conservation
+        terms = equations.terms(equations.rates(states))
+        made, lost = equations.by_species(np.maximum(terms, 0)), equations.by_species(np.maximum(-terms, 0))
+        sides = np.where(terms > 0, made[:, equations.term_species], lost[:, equations.term_species])
+        matrix = equations.jacobian(states, weights=np.where(terms != 0, 1 / sides, 0)) * states[:, None, :]
+        residual = np.log(made / lost)
+        batch, species = np.nonzero((made == 0) | (lost == 0))
+        matrix[batch, species] = 0
+        matrix[batch, species, species] = -1
+        residual[batch, species] = made[batch, species] > 0
+        if len(dependent):
+            held = states @ np.maximum(laws, 0).T + np.maximum(-self.totals, 0) + 1e-300
+            owed = states @ np.maximum(-laws, 0).T + np.maximum(self.totals, 0) + 1e-300
+            matrix[:, dependent] = (
+                laws * states[:, None, :] / np.where(laws > 0, held[..., None], owed[..., None])
+            )
+            residual[:, dependent] = np.log(held / owed)
+        step = np.where(states > 0, _solve(matrix, -residual), 0)
+        appears, vanishes = (states == 0) & (made > 0), (states > 0) & (made == 0) & (lost > 0)
+        step[(appears | vanishes).any(axis=1)] = 1e-4  # the equations have changed, so only mark time
+        return np.where(appears, 1.0, np.where(vanishes, 0.0, states)), step
+
+    def _scattered(self, count: int, rng: np.random.Generator) -> Floats:
+        """Starts at all scales, at the numbers in the laws (where thresholds lie), and on the boundary."""
+        equations = self.equations
+        shape = count, len(equations.species)
+        centres = rng.uniform(-3, 10, (count, 1)) * rng.choice([0.4, 1], (count, 1))
+        starts = 10 ** (centres + rng.uniform(0, 3, (count, 1)) * rng.normal(size=shape)).clip(-8, 12)
+        landmarks = rng.choice([1.0, *equations.numbers[equations.numbers > 0]], starts[1::4].shape)
+        starts[1::4] = landmarks * rng.lognormal(0, 0.02, landmarks.shape)
+        starts[3::4] *= rng.random(starts[3::4].shape) < rng.random((len(starts[3::4]), 1))
+        starts[0], starts[2], starts[3] = equations.initial, equations.initial + 1, 0
+        return starts
+
+
+def distinct(states: Floats) -> Floats:
+    """The first of each group of states that agree."""
+    kept = [states[:0]]
+    while len(states):
+        kept.append(states[:1])
+        rest = states[1:]
+        states = rest[(np.abs(rest - states[0]) > _SAME * states[0]).any(axis=1)]
+    return np.concatenate(kept)
+
+
+def _live_changes(equations: RateEquations) -> list[dict[str, float]]:
+    """The changes of the reactions that are not switched off by a parameter or a fixed species at zero."""
+    model = equations.model
+    changed = {name for change in equations.changes for name in change}
+    zeros = {
+        name for name, value in (*model.parameters.items(), *model.initial.items()) if not value
+    } - changed
+    pairs = zip(equations.laws, equations.changes, strict=True)
+    return [dict(net) for law, net in pairs if not (zeros and has_factor(law, zeros, model.parameters))]
+
+
+def _among(roots: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Starts between pairs of roots, where saddles lie, and around them, and with parts of each."""
+    one, other = roots[rng.integers(len(roots), size=(2, count))]
+    share = rng.random((count, 1))
+    kind = np.arange(count)[:, None] % 5
+    between = (one + 1e-3) ** share * (other + 1e-3) ** (1 - share)
+    crossed = np.where(rng.random(one.shape) < 0.5, one, other)
+    starts = np.select([kind == 0, kind == 1], [share * one + (1 - share) * other, crossed], between)
+    around = (kind == 4) | (one == other).all(axis=1, keepdims=True)
+    spread = 10 ** rng.uniform(-1, 0.8, (count, 1))
+    return np.where(around, starts * np.exp(spread * rng.normal(size=one.shape)), starts)
+
+
+def _solve(matrices: Floats, sides: Floats) -> Floats:
+    """Solves each system; a slight shift of the diagonal lets the singular ones through."""
+    broken = ~np.isfinite(matrices.sum(axis=(1, 2)))
+    identity = np.eye(sides.shape[1])
+    matrices[broken], sides[broken] = identity, np.nan
+    for shift in (1e-15, 1.3e-12, 1.7e-8):
+        try:
+            return np.asarray(
+                np.linalg.solve(matrices - shift * identity, sides[..., None])[..., 0], np.float64
+            )
+        except np.linalg.LinAlgError:
+            continue
+    return np.full_like(sides, np.nan)
