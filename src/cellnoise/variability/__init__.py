@@ -1,1 +1,5 @@
 """Intrinsic and extrinsic noise: how much cells differ, and why."""
+
+from cellnoise.variability.result import NoiseDecomposition
+
+__all__ = ["NoiseDecomposition"]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -70,6 +72,42 @@ class NoiseDecomposition:
             **{name: getattr(self, name)._asdict() for name in ("stderr", "squared", "squared_stderr")},
             **{name: getattr(self, name) for name in ("method", "details", "version")},
         }
+
+    def to_dataset(self) -> xr.Dataset:
+        """The whole result as labelled arrays, which is how it is saved."""
+        import xarray as xr
+
+        columns = {"value": [getattr(self, name) for name in Figures._fields]}
+        columns |= {name: list(getattr(self, name)) for name in ("stderr", "squared", "squared_stderr")}
+        details = json.dumps(self.details, default=lambda number: number.tolist())
+        dataset = xr.Dataset(
+            {name: ("quantity", column) for name, column in columns.items()},
+            coords={"quantity": list(Figures._fields)},
+            attrs={
+                "species": self.species,
+                "method": self.method,
+                "details": details,
+                "version": self.version,
+            },
+        )
+        if self.reporters is not None:
+            first, second = self.reporters.T
+            return dataset.assign(reporter_1=("pair", first), reporter_2=("pair", second))
+        return dataset
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        """The result that `to_dataset` was called on."""
+        figures, reporters = dataset.sel(quantity=list(Figures._fields)), None
+        if "pair" in dataset.dims:
+            reporters = dataset[["reporter_1", "reporter_2"]].to_dataarray().values.T
+        return cls(
+            squared=Figures(*figures["squared"].values.tolist()),
+            squared_stderr=Figures(*figures["squared_stderr"].values.tolist()),
+            details=json.loads(dataset.attrs["details"]),
+            reporters=reporters,
+            **{name: dataset.attrs[name] for name in ("species", "method", "version")},
+        )
 
     def plot(self) -> Figure:
         """The two-reporter scatter, beside the decomposition."""
