@@ -1,0 +1,40 @@
+"""Figures of results. They are made without pyplot, so they need no display and change no settings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from cellnoise.runtime.errors import CellNoiseError
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from matplotlib.figure import Figure
+
+__all__ = ["plot"]
+
+
+def plot(
+    result: Any, *, species: str | Collection[str] | None = None, cells: int = 3, figure: Figure | None = None
+) -> Figure:
+    """Draw simulated runs or a noise decomposition.
+
+    species, cells: for runs, the variables to show and how many single cells to draw.
+    figure: an empty figure to draw in. Pass `plt.figure()` to get a window from `plt.show()`.
+    """
+    import xarray as xr
+
+    if isinstance(result, xr.DataArray):
+        result = result.to_dataset(name=result.name or "value")
+    if isinstance(result, xr.Dataset):
+        from cellnoise.plots.runs import plot_runs
+
+        return plot_runs(result, species, cells, figure)
+
+    from cellnoise.variability.result import NoiseDecomposition
+
+    if isinstance(result, NoiseDecomposition):
+        from cellnoise.plots.decomposition import plot_decomposition
+
+        return plot_decomposition(result, figure)
+    raise CellNoiseError(f"expected the result of simulate or decompose_noise, got {type(result).__name__}")
