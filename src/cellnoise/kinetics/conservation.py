@@ -13,7 +13,7 @@ Row = dict[int, Fraction | int]
 
 
 class Conservation(NamedTuple):
-    """`laws @ state` never changes. Law k has a 1 for `dependent[k]`, and 0 for the other dependent species."""
+    """`laws @ state` never changes. Law k has a 1 for `dependent[k]`, and 0 for the other dependents."""
 
     laws: Floats
     independent: Integers

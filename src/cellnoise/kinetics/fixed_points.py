@@ -116,6 +116,8 @@ def _described(balance: Balance, roots: Floats) -> list[FixedPoint]:
         point, singular = _classified(balance, root)
         if point is None or (singular and (continuum or _balanced_by_rounding(balance.equations, root))):
             continue
+        if _saturated(balance.equations, root):
+            continue
         if singular and (continuum := _has_neighbours(balance, root)):
             point = FixedPoint(point.state, point.eigenvalues, point.kind, isolated=False)
         points.append(point)
@@ -148,6 +150,13 @@ def _balanced_by_rounding(equations: RateEquations, state: Floats) -> bool:
     """Whether some flow is too small to register beside the others, as far along a path of endless growth."""
     flows = np.abs(equations.terms(equations.rates(state)))
     return bool(((flows > 0) & (flows < 1e-12 * equations.by_species(flows)[equations.term_species])).any())
+
+
+def _saturated(equations: RateEquations, state: Floats) -> bool:
+    """Whether a species' flows respond to nothing, as where a saturating loss nears its supply for ever."""
+    turnover = equations.by_species(np.abs(equations.terms(equations.rates(state))))
+    slopes = [equations.jacobian(state, weights=signs) for signs in (1.0, np.sign(equations.term_changes))]
+    return bool((np.abs(slopes).sum(axis=0) @ np.maximum(state, 1) < 1e-11 * turnover).any())
 
 
 def _has_neighbours(balance: Balance, state: Floats) -> bool:

@@ -71,6 +71,11 @@ class RateEquations:
         return all(form.first_order for form in self._forms)
 
     @property
+    def form_count(self) -> int:
+        """How many forms the laws have. Each adds a fixed cost to an evaluation."""
+        return len(self._forms)
+
+    @property
     def numbers(self) -> Floats:
         """Every number in the model's laws, parameters and initial state."""
         return self._defaults.copy()

@@ -60,7 +60,7 @@ class Balance:
             moved = states + step
             short = (np.abs(step) <= 1e-9 * states).all(axis=1)
             done = (error <= _ROUNDING) | (short & (error < 1e-7))
-            roots.append(np.where(short[:, None], moved, states)[done])
+            roots.append(np.where(np.expand_dims(short, 1), moved, states)[done])
             # A multiple root at zero is approached by halves, and a simple one is missed by rounding.
             moved[(moved < 1e-12 * states) | (moved < np.minimum(0.9 * states, 1e-6))] = 0
             hopeful = (
@@ -144,8 +144,8 @@ class Balance:
         """Starts at all scales, at the numbers in the laws (where thresholds lie), and on the boundary."""
         equations = self.equations
         shape = count, len(equations.species)
-        centres = rng.uniform(-3, 10, (count, 1)) * rng.choice([0.4, 1], (count, 1))
-        starts = 10 ** (centres + rng.uniform(0, 3, (count, 1)) * rng.normal(size=shape)).clip(-8, 12)
+        centres: Floats = rng.uniform(-3, 10, (count, 1)) * rng.choice([0.4, 1], (count, 1))
+        starts: Floats = 10 ** (centres + rng.uniform(0, 3, (count, 1)) * rng.normal(size=shape)).clip(-8, 12)
         landmarks = rng.choice([1.0, *equations.numbers[equations.numbers > 0]], starts[1::4].shape)
         starts[1::4] = landmarks * rng.lognormal(0, 0.02, landmarks.shape)
         starts[3::4] *= rng.random(starts[3::4].shape) < rng.random((len(starts[3::4]), 1))
@@ -171,7 +171,7 @@ def _live_changes(equations: RateEquations) -> list[dict[str, float]]:
         name for name, value in (*model.parameters.items(), *model.initial.items()) if not value
     } - changed
     pairs = zip(equations.laws, equations.changes, strict=True)
-    return [dict(net) for law, net in pairs if not (zeros and has_factor(law, zeros, model.parameters))]
+    return [dict(net) for law, net in pairs if not has_factor(law, zeros, model.parameters)]
 
 
 def _among(roots: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -181,7 +181,7 @@ def _among(roots: Floats, count: int, rng: np.random.Generator) -> Floats:
     kind = np.arange(count)[:, None] % 5
     between = (one + 1e-3) ** share * (other + 1e-3) ** (1 - share)
     crossed = np.where(rng.random(one.shape) < 0.5, one, other)
-    starts = np.select([kind == 0, kind == 1], [share * one + (1 - share) * other, crossed], between)
+    starts: Floats = np.select([kind == 0, kind == 1], [share * one + (1 - share) * other, crossed], between)
     around = (kind == 4) | (one == other).all(axis=1, keepdims=True)
     spread = 10 ** rng.uniform(-1, 0.8, (count, 1))
     return np.where(around, starts * np.exp(spread * rng.normal(size=one.shape)), starts)

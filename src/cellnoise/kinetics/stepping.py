@@ -1,0 +1,94 @@
+"""Steps of SciPy's solvers across a stretch in which the rate equations are smooth."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cellnoise.kinetics.rates import RateEquations
+from cellnoise.runtime.checks import Floats
+
+_SPARSE_FROM = 300  # species
+_EXPLICIT_STEPS = 20
+
+
+class Stretch:
+    """One run of a solver from `start` to `end`. `parameters` gives the values that differ from the model's.
+
+    The solver's own clock starts at 0, so its first steps can be finer than floats are at `start`.
+    """
+
+    def __init__(
+        self,
+        equations: RateEquations,
+        parameters: Callable[[float], Mapping[str, float]],
+        state: Floats,
+        start: float,
+        end: float,
+        tolerances: tuple[float, Floats],
+    ) -> None:
+        self.time, self.state, self.end = start, state, end
+        self.undefined: tuple[float, Floats] | None = None  # where a step met a rate that is not finite
+        self.spent = False  # whether a fresh start is needed to go further
+        self._equations, self._parameters, self._start = equations, parameters, start
+        self._options: dict[str, Any] = dict(zip(("rtol", "atol"), tolerances, strict=True))
+        self._steps = 0
+        self._interpolant: Any = None
+        # A multistep solver is slow to get going, which would tell on the many short stretches of a series.
+        self._explicit = (end - start) * abs(self._jacobian(0.0, state)).sum(axis=0).max() < 1
+        self._solver = self._started(0.0, state)
+
+    def step(self) -> bool:
+        """Take one step, and say whether that worked."""
+        if self._explicit and self._steps == _EXPLICIT_STEPS:
+            self._explicit = False
+            self._solver = self._started(self._solver.t, self._solver.y)
+        solver = self._solver
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a failure is in the status as well
+            solver.step()
+        if solver.status == "failed" or self.undefined:
+            return False
+        self._steps += 1
+        self._interpolant = None
+        finished = solver.status == "finished"
+        self.time = self.end if finished else min(self._start + solver.t, self.end)
+        self.state = solver.y.copy()
+        self.spent = finished or solver.step_size < 1e-13 * solver.t
+        return True
+
+    def states(self, times: Floats) -> Floats:
+        """The states, by species and time, within the last step."""
+        self._interpolant = self._interpolant or self._solver.dense_output()
+        own = np.clip(times - self._start, self._solver.t_old, self._solver.t)
+        return np.where(times >= self.time, self.state[:, None], self._interpolant(own))
+
+    def _started(self, elapsed: float, state: Floats) -> Any:
+        from scipy.integrate import BDF, LSODA, RK45
+
+        length = self.end - self._start
+        if self._explicit:
+            return RK45(self._drift, elapsed, state, length, first_step=length, **self._options)
+        stiff: Any = BDF if len(state) >= _SPARSE_FROM else LSODA
+        return stiff(self._drift, elapsed, state, length, jac=self._jacobian, **self._options)
+
+    def _arguments(self, elapsed: float, state: Floats) -> tuple[Floats, Mapping[str, float], float]:
+        time = min(self._start + elapsed, self.end)
+        return np.maximum(state, 0), self._parameters(time), time
+
+    def _drift(self, elapsed: float, state: Floats) -> Floats:
+        amounts, parameters, time = self._arguments(elapsed, state)
+        drift = self._equations.drift(amounts, parameters, time)
+        if np.isfinite(drift).all():
+            return drift
+        self.undefined = self.undefined or (time, amounts)
+        return np.zeros_like(drift)
+
+    def _jacobian(self, elapsed: float, state: Floats) -> Any:
+        if len(state) < _SPARSE_FROM:
+            matrix = self._equations.jacobian(*self._arguments(elapsed, state))
+            return np.where(np.isfinite(matrix), matrix, 0)
+        sparse = self._equations.sparse_jacobian(*self._arguments(elapsed, state))
+        sparse.data[~np.isfinite(sparse.data)] = 0
+        return sparse
