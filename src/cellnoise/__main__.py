@@ -1,0 +1,6 @@
+"""`python -m cellnoise`."""
+
+from cellnoise.cli import main
+
+if __name__ == "__main__":
+    main()

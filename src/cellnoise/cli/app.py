@@ -1,0 +1,57 @@
+"""The list of commands, and how their errors are shown."""
+
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from cellnoise.cli.examples import examples
+from cellnoise.cli.noise import noise
+from cellnoise.cli.simulate import simulate
+from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.runtime.version import __version__
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Typer ends quietly
+        except (CellNoiseError, OSError) as error:
+            message = str(error)
+        except MemoryError:
+            message = "out of memory; ask for fewer cells, times or species"
+        typer.echo(f"Error: {message}", err=True)
+        raise typer.Exit(1)
+
+
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain text starts sooner, and cannot take a user's brackets for markup
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _command in (simulate, noise, examples):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"cellnoise {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def cellnoise(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Why genetically identical cells differ: exact simulation of intrinsic and extrinsic noise.
+
+    \b
+    Try: cellnoise noise gene --species P --fluctuate v0:cv=1,tau=1000
+    """

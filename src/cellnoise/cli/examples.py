@@ -1,0 +1,63 @@
+"""`cellnoise examples`: the bundled models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import cellnoise as cn
+from cellnoise.cli import options
+from cellnoise.cli.interrupts import writing
+from cellnoise.cli.output import check_destinations, print_json
+from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.runtime.files import replacing
+
+
+def examples(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="The example to print or copy.")] = None,
+    as_json: options.Json = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Copy it to a new file: .toml, or .xml for SBML.")
+    ] = None,
+) -> None:
+    """List the bundled models, print one, or copy one to edit.
+
+    \b
+    cellnoise examples gene --out my-gene.toml
+    """
+    from cellnoise.examples import describe, example_names, example_path
+
+    if name is None:
+        if out:
+            raise CellNoiseError(
+                "name the example to copy, as in: cellnoise examples gene --out my-gene.toml"
+            )
+        descriptions = {example: describe(example) for example in example_names()}
+        if as_json:
+            print_json(descriptions)
+        else:
+            width = max(map(len, descriptions))
+            typer.echo("\n".join(f"{example:<{width}}  {text}" for example, text in descriptions.items()))
+        return
+    text = example_path(name).read_text(encoding="utf-8")
+    if out:
+        _copy(name, text, out)
+    if as_json:
+        import tomllib
+
+        print_json(tomllib.loads(text))
+    else:
+        typer.echo(f"Copied {name} to {out}" if out else text.rstrip())
+
+
+def _copy(name: str, text: str, out: Path) -> None:
+    check_destinations(out, (".toml", ".xml", ".sbml"), None)
+    if out.exists():  # it may be an earlier copy, with the user's edits
+        raise CellNoiseError(f"--out {out}: the file exists; remove it or choose another name")
+    with writing():
+        if out.suffix.lower() == ".toml":
+            with replacing(out) as scratch:
+                scratch.write_text(text, encoding="utf-8")  # as it is, comments included
+        else:
+            cn.save(cn.example(name), out)

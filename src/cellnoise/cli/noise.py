@@ -1,0 +1,84 @@
+"""`cellnoise noise`: a species' intrinsic and extrinsic noise."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import cellnoise as cn
+from cellnoise.cli import options
+from cellnoise.cli.models import build_model
+from cellnoise.cli.output import check_destinations, deliver, print_json
+from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.runtime.errors import CellNoiseError, listing
+
+if TYPE_CHECKING:
+    from cellnoise.variability.result import NoiseDecomposition
+
+
+def noise(
+    model: options.ModelName,
+    species: Annotated[
+        list[str] | None, Option(metavar="NAME", help="The species to measure. Required.")
+    ] = None,
+    fluctuate: options.Fluctuate = None,
+    parameters: options.Set = None,
+    initial: options.Initial = None,
+    system_size: options.SystemSize = None,
+    method: Annotated[str, Option(metavar="NAME", help="auto or simulation.")] = "auto",
+    rtol: Annotated[
+        float, Option(metavar="X", help="Run until each squared noise has this error, relative to the total.")
+    ] = 0.01,
+    duration: Annotated[
+        float | None, Option(metavar="T", help="Simulate this much time in all, in place of --rtol.")
+    ] = None,
+    max_events: Annotated[
+        float | None,
+        Option(metavar="N", help="The most reactions that one cell may fire to become stationary."),
+    ] = None,
+    threads: options.Threads = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
+    plot: options.Plot = None,
+) -> None:
+    """Split a species' noise into intrinsic and extrinsic parts.
+
+    \b
+    cellnoise noise gene --species P --fluctuate v0:cv=1,tau=1000
+    """
+    from cellnoise.formats.results import RESULT_SUFFIXES
+    from cellnoise.runtime.checks import whole_number
+
+    check_destinations(out, RESULT_SUFFIXES, plot)
+    with progress_bar("preparing"):
+        network = build_model(model, system_size, parameters, initial, fluctuate)
+        if len(names := options.items(species)) != 1:
+            raise CellNoiseError(f"name one species with --species; choose from {listing(network.species)}")
+        result = cn.decompose_noise(
+            network,
+            names[0],
+            method=method,
+            rtol=rtol,
+            duration=duration,
+            max_events=None if max_events is None else whole_number("--max-events", max_events, at_least=1),
+            rng=seed,
+            threads=threads,
+        )
+    deliver(
+        result, lambda: print_json(result.to_dict()) if as_json else typer.echo(summary(result)), out, plot
+    )
+
+
+def summary(result: NoiseDecomposition) -> str:
+    """The figures, and how they were found."""
+    facts = [
+        f"{key.replace('_', '-')} "
+        + format(value, ".3g" if isinstance(value, float) else "" if key == "seed" else ",")
+        for key, value in result.details.items()
+        if isinstance(value, int | float)
+    ]
+    return f"{result}\n{', '.join(facts)}".rstrip()
