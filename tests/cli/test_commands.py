@@ -72,6 +72,13 @@ def test_plotting_records_the_fluctuating_rates(run, suffix, start):
     assert Path(f"runs.{suffix}").read_bytes().startswith(start)
 
 
+def test_naming_no_species_records_them_all(run):
+    assert (
+        tuple(strict_json(run(f"{SHORT} --cells 20 --species , --json"))["data_vars"])
+        == cn.example("gene").species
+    )
+
+
 def test_noise_gives_what_the_library_gives(run):
     model = cn.example("gene").with_noise(cn.LogNormalOU("v0", cv=1, tau=1000))
     expected = cn.decompose_noise(model, "P", method="simulation", rtol=0.05, rng=1)

@@ -11,9 +11,9 @@ import pytest
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, pipes and terminals")
 ENDLESS = "simulate gene --until 1e13 --cells 20 --out runs.nc"
 ANNOUNCING = """
-from cellnoise.runtime.progress import listening
-with listening(lambda *_: print("ready", flush=True)):
-    main()
+import cellnoise.cli.progress_bar
+cellnoise.cli.progress_bar._Bar.report = lambda *_: print("ready", flush=True)
+main()
 """
 
 
@@ -96,22 +96,25 @@ def test_ctrl_c_is_not_lost_in_a_callback_from_compiled_code(start):
 
 
 @posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_stopping_while_saving_leaves_the_earlier_file(start, tmp_path, number):
+@pytest.mark.parametrize(("number", "name"), [(signal.SIGINT, "runs.nc"), (signal.SIGTERM, "runs.csv")])
+def test_stopping_while_saving_leaves_the_earlier_file(start, tmp_path, number, name):
     script = """
-        import time, xarray
+        import time, types
+        from cellnoise.formats import result_csv, result_netcdf
+        from cellnoise.runtime import progress
 
-        def write_slowly(dataset, path, **_):
-            path.write_text("half")
+        def report_for_ever(stage, fraction):
             print("ready", flush=True)
-            for _ in range(60_000):
+            while True:
                 time.sleep(0.01)
+                progress.report(stage, fraction)
 
-        xarray.Dataset.to_netcdf = write_slowly
+        result_csv.progress = result_netcdf.progress = types.SimpleNamespace(report=report_for_ever)
+        result_netcdf._BYTES_IN_A_PIECE = 1000
         main()
     """
-    (tmp_path / "runs.nc").write_text("earlier")
-    stop(start("simulate gene --until 1 --cells 20 --out runs.nc", script), number)
+    (tmp_path / name).write_text("earlier")
+    stop(start(f"simulate gene --until 1 --cells 20 --out {name}", script), number)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import cellnoise as cn
-from cellnoise.formats import result_csv, result_json, results
+from cellnoise.formats import result_csv, result_json, result_netcdf, results
 from cellnoise.runtime.progress import listening
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
@@ -38,19 +38,22 @@ def assert_same(opened, original):
     assert dict(opened.dtypes) == dict(original.dtypes)
 
 
-@pytest.mark.parametrize("suffix", [".nc", ".csv", ".CSV"])
+@pytest.mark.parametrize(("suffix", "piece"), [(".nc", 10**6), (".nc", 60), (".CSV", 10**6), (".csv", 1)])
 @pytest.mark.parametrize(
     "change",
     [
         lambda runs: runs,
         lambda runs: runs.isel(time=-1),
+        lambda runs: runs.isel(cell=[0]),
         lambda runs: runs.isel(cell=[5, 2], time=[3]),
         lambda runs: runs.isel(cell=4, time=4),
         lambda runs: runs.transpose().drop_vars("cell"),
         lambda runs: runs.assign(on=runs["P"] > 30, last=runs["P"][:, -1].drop_vars("time")),
     ],
 )
-def test_runs_open_again_whole(runs, change, suffix, tmp_path):
+def test_runs_open_again_whole(runs, change, suffix, piece, tmp_path, monkeypatch):
+    monkeypatch.setattr(result_netcdf, "_BYTES_IN_A_PIECE", piece)
+    monkeypatch.setattr(result_csv, "_FIELDS_IN_A_PIECE", piece)
     cn.save(change(runs), tmp_path / f"runs{suffix}")
     opened = cn.load_result(tmp_path / f"runs{suffix}")
     assert_same(opened, change(runs))
@@ -89,6 +92,12 @@ def test_text_in_csv_cannot_become_a_formula(tmp_path):
     assert len(fields) == 3 * (len(words) + 1)
     assert not [field for field in fields if field.lstrip().startswith(("=", "+", "-", "@"))]
     assert_same(cn.load_result(tmp_path / "text.csv"), dataset)
+
+
+def test_a_large_network_fits_in_a_spreadsheets_cells(runs, tmp_path):
+    many = xr.Dataset({f"X{n}": runs["P"][:1, :1] for n in range(1000)}, attrs=runs.attrs)
+    cn.save(many, tmp_path / "runs.csv")
+    assert len(pd.read_csv(tmp_path / "runs.csv").iloc[0, -1]) <= 32_767
 
 
 def test_a_csv_saved_again_on_windows_opens(runs, tmp_path):

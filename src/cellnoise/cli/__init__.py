@@ -1,5 +1,7 @@
 """The command line: a thin skin over the library, which each command imports only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -8,6 +10,7 @@ from cellnoise.cli.interrupts import stopping_at_once
 
 def main() -> None:
     """Run the `cellnoise` command."""
+    atexit.register(gc.freeze)  # collecting the libraries' objects would only delay the exit
     with stopping_at_once():
         from cellnoise.cli.app import app
 

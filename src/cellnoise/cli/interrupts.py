@@ -1,8 +1,8 @@
 """Answering Ctrl-C at once, whatever the main thread is doing.
 
-A KeyboardInterrupt is not enough: it waits for the compiler to return, and is lost if it lands in one of
-the compiler's callbacks. So a watching thread ends the process. Only while a file is being written is an
-exception raised, and the watcher then waits until the unfinished file has been removed.
+A KeyboardInterrupt is not enough: it waits for the compiler to return, and is lost if it lands in a callback
+of the compiler or of HDF5. So a watching thread ends the process. While a file is being written it waits,
+and the writer gives up at its next `stop_if_asked`, which removes the unfinished file.
 """
 
 import os
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _may_stop = threading.Lock()
-_is_writing = threading.Event()
+_received: list[int] = []
 _last_steps: list[Callable[[], None]] = []
 
 
@@ -27,7 +27,9 @@ def stopping_at_once() -> Iterator[None]:
     wanted = [
         number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN
     ]
-    earlier_handlers = {number: signal.signal(number, _abandon_writing) for number in wanted}
+    earlier_handlers = {
+        number: signal.signal(number, lambda number, _: _received.append(number)) for number in wanted
+    }
     try:
         yield
     finally:
@@ -41,11 +43,14 @@ def stopping_at_once() -> Iterator[None]:
 def writing() -> Iterator[None]:
     """Let the work inside clean up after itself before the process is ended."""
     with _may_stop:
-        try:
-            _is_writing.set()
-            yield
-        finally:
-            _is_writing.clear()
+        yield
+    stop_if_asked()
+
+
+def stop_if_asked() -> None:
+    """Give up here if a signal has come."""
+    if _received:
+        raise SystemExit(128 + _received[0])
 
 
 @contextmanager
@@ -59,18 +64,12 @@ def before_stopping(step: Callable[[], None]) -> Iterator[None]:
         _last_steps.remove(step)
 
 
-def _abandon_writing(number: int, _: object) -> None:
-    if _is_writing.is_set():
-        signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the cleaning short
-        raise SystemExit(128 + number)
-
-
 def _watch(heard: socket.socket) -> None:
     with heard:
         while received := heard.recv(1):
             if received[0] in (signal.SIGINT, signal.SIGTERM):
                 try:
-                    _may_stop.acquire(timeout=30)
+                    _may_stop.acquire(timeout=30)  # but do not wait for ever on a stalled disk
                     for step in _last_steps:
                         step()
                 finally:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cellnoise.cli.interrupts import before_stopping
+from cellnoise.cli.interrupts import before_stopping, stop_if_asked
 from cellnoise.runtime.progress import listening
 
 QUIET_SECONDS = 1.0
@@ -14,9 +14,6 @@ QUIET_SECONDS = 1.0
 @contextmanager
 def progress_bar(stage: str) -> Iterator[None]:
     """Show what the library reports inside, and `stage` until it reports anything."""
-    if not sys.stderr.isatty():
-        yield
-        return
     bar = _Bar(stage)
     with before_stopping(bar.close), listening(bar.report):
         yield
@@ -32,6 +29,7 @@ class _Bar(threading.Thread):
         self.start()
 
     def report(self, stage: str, fraction: float | None) -> None:
+        stop_if_asked()
         self._latest = (stage, fraction)
 
     def close(self) -> None:
@@ -39,7 +37,7 @@ class _Bar(threading.Thread):
         self.join()
 
     def run(self) -> None:
-        if self._closed.wait(QUIET_SECONDS):
+        if self._closed.wait(QUIET_SECONDS) or not sys.stderr.isatty():
             return
         from rich import progress
         from rich.console import Console

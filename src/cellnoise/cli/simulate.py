@@ -66,7 +66,7 @@ def simulate(
     grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1)
     with progress_bar("preparing"):
         network = build_model(model, system_size, parameters, initial, fluctuate)
-        recorded = options.items(species) if species else [*network.species, *network.rules]
+        recorded = options.items(species) or [*network.species, *network.rules]
         recorded += network.fluctuating if plot else ()
         runs = cn.simulate(
             network, grid, cells=count, species=recorded, rng=seed, threads=threads, method=method

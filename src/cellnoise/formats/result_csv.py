@@ -7,6 +7,7 @@ Variables with the same dimensions share a block of rows, so runs are one block.
 import json
 import math
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def write_csv(dataset: xr.Dataset, path: Path) -> None:
     """Write the table a piece at a time."""
     note = _note(dataset)
     columns = _columns(note)
-    described = _field(json.dumps(note, default=plain, separators=(",", ":"))).encode()
+    described = _field(_note_text(note)).encode()
     total, done = _all_rows(note), 0
     with path.open("wb") as file:
         file.write((",".join(map(_field, [*columns, NOTE_COLUMN])) + "\n").encode())
@@ -51,7 +52,8 @@ def read_note(path: Path) -> Any:
 
 def read_csv(path: Path, note: dict[str, Any]) -> xr.Dataset:
     """The Dataset that a table and its note describe."""
-    described, variables, skipped = note["variables"], {}, 0
+    described = {name: entry for names, entry in note["variables"] for name in names}
+    note, variables, skipped = note | {"variables": described}, {}, 0
     for dims, names in _blocks(note):
         shape, rows = [note["sizes"][dim] for dim in dims], _rows(note, dims)
         types = {name: np.dtype(described.get(name, {"dtype": "int64"})["dtype"]) for name in [*dims, *names]}
@@ -89,6 +91,13 @@ def _note(dataset: xr.Dataset) -> dict[str, Any]:
             variables[name]["data"] = variable.values
     sizes, coords = dict(dataset.sizes), list(dataset.coords)
     return {"attrs": dataset.attrs, "sizes": sizes, "coords": coords, "variables": variables}
+
+
+def _note_text(note: dict[str, Any]) -> str:
+    """Like variables are described together, since a spreadsheet's cell holds only 32,767 characters."""
+    alike = groupby(note["variables"], key=lambda name: json.dumps(note["variables"][name], default=plain))
+    grouped = [(list(names), json.loads(entry)) for entry, names in alike]
+    return json.dumps(note | {"variables": grouped}, default=plain, separators=(",", ":"))
 
 
 def _blocks(note: dict[str, Any]) -> list[tuple[tuple[str, ...], list[str]]]:

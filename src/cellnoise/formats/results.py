@@ -59,7 +59,9 @@ def save_result(result: xr.Dataset | Result, path: PathLike) -> None:
     with replacing(path) as scratch:
         try:
             if suffix == ".nc":
-                dataset.to_netcdf(scratch, engine="h5netcdf")
+                from cellnoise.formats.result_netcdf import write_netcdf
+
+                write_netcdf(dataset, scratch)
             elif suffix == ".csv":
                 from cellnoise.formats.result_csv import write_csv
 

@@ -35,14 +35,13 @@ def plot_runs(
     runs = _over_cell_and_time(runs)
     names, traced = _chosen(runs, species), checks.whole_number("cells", cells, at_most=1000)
     over_time = runs.sizes["time"] > 1
-    widths = ([4.0, 1.0] if runs.sizes["cell"] > 1 else [5.0]) if over_time else [2.8]
+    widths = ([4.0, 1.2] if runs.sizes["cell"] > 1 else [5.0]) if over_time else [2.8]
     columns = math.ceil(len(names) / _ROWS) if over_time else min(len(names), 3)
     rows = math.ceil(len(names) / columns)
     row_height = (1.35 if over_time else 2.2) if rows > 1 else 2.6
     figure = style.sized(figure, max(columns * (sum(widths) + 1), 5), rows * row_height + 0.9)
     grid = figure.add_gridspec(rows, columns * len(widths), width_ratios=widths * columns)
     times, unit = runs["time"].values, runs["time"].attrs.get("units")
-    end = f"{times[-1]:g} {unit or ''}".strip()
 
     for place, name in enumerate(names):
         values = runs[name].values
@@ -61,13 +60,13 @@ def plot_runs(
         if len(widths) > 1:
             side = figure.add_subplot(grid[row, 2 * column + 1], sharey=axes)
             _draw_histogram(side, values[:, -1], colour, "horizontal")
-            style.label(side, f"fraction of cells\nat time {end}" * lowest)
+            style.label(side, "final fraction\nof cells" * lowest)
             side.tick_params(labelleft=False)
 
     figure.align_ylabels()
     title = f"{runs.sizes['cell']:,} cell" + "s" * (runs.sizes["cell"] > 1)
     title += f" of {runs.attrs['model']}" if "model" in runs.attrs else ""
-    title += "" if over_time else f" at time {end}"
+    title += "" if over_time else f" at time {times[-1]:g} {unit or ''}".rstrip()
     if species is None and len(names) < len(runs.data_vars):
         title += f" ({len(names)} of {len(runs.data_vars):,} variables; choose others by species)"
     figure.suptitle(title, fontsize="medium", **style.LITERAL)
@@ -81,12 +80,12 @@ def bin_edges(values: NDArray[Any]) -> Floats:
     """Edges for a histogram. For counts, every bin holds equally many whole numbers."""
     low, high = float(values.min()), float(values.max())
     if values.dtype.kind != "f":
-        width = math.ceil((high - low + 1) / min(_MOST_BINS, max(2 * math.sqrt(values.size), 15)))
+        width = math.ceil((high - low + 1) / min(_MOST_BINS, max(math.sqrt(values.size), 15)))
         return low - 0.5 + width * np.arange((high - low) // width + 2)
     if math.isclose(low, high):
         half = abs(low) / 100 or 0.5
         return np.array([low - half, high + half])
-    return np.linspace(low, high, min(_MOST_BINS, math.ceil(2 * math.sqrt(values.size))) + 1)
+    return np.linspace(low, high, min(_MOST_BINS, math.ceil(math.sqrt(values.size))) + 1)
 
 
 def _over_cell_and_time(runs: xr.Dataset) -> xr.Dataset:
@@ -133,7 +132,7 @@ def _draw_trajectories(axes: Axes, times: Floats, values: NDArray[Any], traced: 
     axes.set_xlim(times[0], times[-1])
     axes.locator_params(axis="x", nbins=5)
     axes.yaxis.set_major_locator(
-        MaxNLocator(4, integer=counts, steps=[1, 2, 5, 10], min_n_ticks=1 if counts else 2)
+        MaxNLocator(5, integer=counts, steps=[1, 2, 5, 10], min_n_ticks=1 if counts else 2)
     )
 
 
