@@ -126,7 +126,10 @@ class _Parser:
         if sign in COMPARISONS:  # a < b < c means a < b and b < c
             pairs = tuple(map(call, signs, operands, operands[1:]))
             return pairs[0] if len(pairs) == 1 else Call("&&", pairs)
-        return call("+" if sign == "-" else sign, *operands)
+        operator = "+" if sign == "-" else sign
+        if isinstance(first, Call) and first.operator == operator:  # (a + b) + c is written back as a + b + c
+            operands[:1] = first.arguments
+        return call(operator, *operands)
 
     def operand(self) -> Expression:
         token = self.ahead
