@@ -47,6 +47,10 @@ class LogNormalOU:
         """The standard deviation of each parameter's logarithm."""
         return math.sqrt(math.log1p(self.cv**2))
 
+    def on(self, *parameters: str) -> "LogNormalOU":
+        """The same kind of noise on other parameters."""
+        return LogNormalOU(*parameters, cv=self.cv, tau=self.tau, correlation=self.correlation)
+
     def mixing(self) -> Floats:
         """The lower-triangular L for which z = L·w has the right correlation when the w are independent."""
         size = len(self.parameters)
@@ -81,6 +85,10 @@ class Static:
     @property
     def parameters(self) -> tuple[str, ...]:
         return (self.parameter,)
+
+    @property
+    def never_negative(self) -> bool:
+        return bool(self.quantile(np.zeros(1))[0] >= 0)
 
     def quantile(self, probabilities: Floats) -> Floats:
         """The values below which the given fractions of cells lie."""

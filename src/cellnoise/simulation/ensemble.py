@@ -1,0 +1,31 @@
+"""Running a request on the compiled kernel, a share of the cells to each thread."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cellnoise.model.expressions import Name
+from cellnoise.runtime.threads import Tick, run_tasks
+from cellnoise.simulation.engine import Engine
+from cellnoise.simulation.request import Request
+
+_MOST_CELLS_ALONE = 2  # for each thread: a step of the scalar loop takes about half as long as a vector's
+
+
+def run_ensemble(request: Request) -> dict[str, Any]:
+    engine = Engine(request.model, alone=request.cells <= _MOST_CELLS_ALONE * request.threads)
+    formulas = [Name(name) for name in request.results]
+
+    def run(numbers: range, tick: Tick) -> int:
+        share = slice(numbers.start, numbers.stop)
+        counts = {name: values[share] for name, values in request.counts.items()}
+        cells = engine.start(request.seed, np.arange(numbers.start, numbers.stop), counts=counts)
+        for stretch, outputs in engine.advance(cells, request.times, formulas, tick):
+            for result, output in zip(request.results.values(), outputs, strict=True):
+                result[share, stretch] = output
+        return int(cells.fired.sum())
+
+    shares = engine.split(request.cells, len(request.times) * len(formulas), request.threads)
+    fired = run_tasks("Simulating", [partial(run, share) for share in shares], request.threads)
+    return {"events": sum(fired), "method": "lanes"}

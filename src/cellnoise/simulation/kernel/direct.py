@@ -1,0 +1,170 @@
+"""Gillespie's direct method, for a cell in every lane or for one cell alone.
+
+A step proposes a move and then commits it. A lane that must first be served (an output time, an
+event, a fault) commits nothing, so it proposes the very same move afterwards. That is why the output
+grid, the number of lanes and the timing of service passes leave no trace in a trajectory.
+
+Rates that change between moves are thinned: candidates come at a rate that is sure to bound the total
+over a window ahead, and fire in proportion to the true rates at their own time. The window halves
+after a rejection and doubles when no candidate falls inside it, so it closes in on a pulse however
+narrow, and no pulse is stepped over.
+
+The functions passed in are the model's generated fragments; `fragments.py` says what each does.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from numba import uint64
+
+from cellnoise.simulation.kernel.primitives import (
+    Cell,
+    as_bits,
+    as_float,
+    inlined,
+    pasted,
+    prefer_wide_vectors,
+    select,
+    shifted,
+)
+from cellnoise.simulation.kernel.random import State, draw_pair, keep
+from cellnoise.simulation.kernel.rows import (
+    BAD_PROPENSITY,
+    CLOCK,
+    FIRED,
+    GROUP,
+    KNOT,
+    OUTPUT_DUE,
+    OUTPUT_TIME,
+    PROPOSED,
+    REACTION_STREAM,
+    RUNNING,
+    STATUS,
+    TRIGGER_CHANGED,
+    WINDOW,
+)
+from cellnoise.simulation.kernel.vector_math import log_of_normal
+
+Fragment = Callable[..., Any]
+
+# Its time; whether the rates are sound; whether a reaction fires; where the draw falls among the
+# running sums of the propensities; those sums; and the next window.
+Move = tuple[float, bool, bool, float, tuple[float, ...], float]
+
+
+@inlined
+def wait_and_pick(cell: Cell, wait: float, pick: float, rates: Fragment, _: Fragment, __: Fragment) -> Move:
+    """The next move when the rates are constant until the next knot."""
+    sums, sound = rates(cell, cell[CLOCK])
+    time = cell[CLOCK] + wait / abs(sums[-1])  # abs, since a total of −0.0 must also mean never
+    fires = time < cell[KNOT]
+    time = select(sound, select(fires, time, cell[KNOT]), cell[CLOCK])
+    return time, sound, fires, pick * sums[-1], sums, cell[WINDOW]
+
+
+@inlined
+def thin(cell: Cell, wait: float, pick: float, rates: Fragment, ceiling: Fragment, switch: Fragment) -> Move:
+    """The next move when rates or triggers depend on the clock."""
+    clock = cell[CLOCK]
+    end = window_end(cell, switch(cell))
+    bound = ceiling(cell, clock, end)
+    time = candidate_time(clock, end, bound, wait)
+    sums, sound = rates(cell, time)
+    fires = (time < end) & (pick * bound < sums[-1])
+    return time, sound, fires, pick * bound, sums, next_window(cell[WINDOW], end - clock, time < end, fires)
+
+
+@inlined
+def window_end(cell: Cell, switch: float) -> float:
+    """Where the window closes: just short of a known switch, which is then crossed in the least steps."""
+    end, before_switch = cell[CLOCK] + cell[WINDOW], switch * (1.0 - 2.0**-53)
+    end = select(before_switch < end, before_switch, end)
+    end = select(end > cell[CLOCK], end, as_float(as_bits(cell[CLOCK]) + uint64(1)))
+    return select(end < cell[KNOT], end, cell[KNOT])
+
+
+@inlined
+def candidate_time(clock: float, end: float, bound: float, wait: float) -> float:
+    """With no finite bound the lane stays where it is, unless the window can shrink no further."""
+    time = select(bound > 0.0, clock + wait / bound, end)
+    unbounded = select(as_bits(end) - as_bits(clock) > uint64(1), clock, end)
+    return select(bound < math.inf, select(time < end, time, end), unbounded)
+
+
+@inlined
+def next_window(window: float, width: float, had_candidate: bool, fired: bool) -> float:
+    longer = select((2.0 * width > window) & (width < 1e300), 2.0 * width, window)
+    return select(had_candidate, select(fired, window, 0.5 * width), longer)
+
+
+@inlined
+def may_move(cell: Cell, time: float, sound: bool, triggers_unchanged: bool) -> bool:
+    """Whether the move can be made now. If not, the lane's status tells the service pass why."""
+    in_time = time <= cell[OUTPUT_TIME]
+    status = select(in_time, select(sound, RUNNING, BAD_PROPENSITY), OUTPUT_DUE)
+    cell[STATUS] = select(triggers_unchanged, status, TRIGGER_CHANGED)
+    cell[PROPOSED] = time
+    return in_time & sound & triggers_unchanged & (cell[CLOCK] < cell[KNOT])
+
+
+@inlined
+def commit(cell: Cell, moves: bool, time: float, fires: bool, window: float, state: State) -> None:
+    cell[CLOCK] = select(moves, time, cell[CLOCK])
+    cell[WINDOW] = select(moves, window, cell[WINDOW])
+    cell[FIRED] += select(moves & fires, 1.0, 0.0)
+    keep(cell, REACTION_STREAM, state, moves)
+
+
+@pasted
+def step_lanes(
+    block: Cell,
+    lanes: int,
+    steps: int,
+    propose: Fragment,
+    rates: Fragment,
+    ceiling: Fragment,
+    switch: Fragment,
+    unchanged: Fragment,
+    fire: Fragment,
+) -> int:
+    """Give each of the first `lanes` lanes `steps` tries at a move. Returns the tries made."""
+    prefer_wide_vectors()
+    for _ in range(steps):
+        for first in range(0, lanes, GROUP):
+            for lane in range(GROUP):
+                cell = shifted(block, first + lane)
+                uniform, pick, state = draw_pair(cell, REACTION_STREAM)
+                time, sound, fires, draw, sums, window = propose(
+                    cell, -log_of_normal(uniform), pick, rates, ceiling, switch
+                )
+                moves = may_move(cell, time, sound, unchanged(cell))
+                fire(cell, sums, select(moves & fires, draw, math.inf))
+                commit(cell, moves, time, fires, window, state)
+    return steps * lanes
+
+
+@pasted
+def step_alone(
+    cell: Cell,
+    _: int,
+    steps: int,
+    propose: Fragment,
+    rates: Fragment,
+    ceiling: Fragment,
+    switch: Fragment,
+    unchanged: Fragment,
+    fire: Fragment,
+) -> int:
+    """Move one cell until it needs service. Branches let the next step begin before the clock is known."""
+    for step in range(steps):
+        uniform, pick, state = draw_pair(cell, REACTION_STREAM)
+        time, sound, fires, draw, sums, window = propose(
+            cell, -log_of_normal(uniform), pick, rates, ceiling, switch
+        )
+        if not may_move(cell, time, sound, unchanged(cell)):
+            return step + 1
+        if fires:
+            fire(cell, sums, draw)
+        commit(cell, True, time, fires, window, state)
+    return steps

@@ -1,0 +1,84 @@
+"""Firing the events that are due in one cell at one moment, in the order that SBML prescribes."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from cellnoise.simulation.kernel.primitives import Cell, inlined, shifted
+from cellnoise.simulation.kernel.random import draw_pair, heads, keep
+from cellnoise.simulation.kernel.rows import (
+    BAD_ASSIGNMENT,
+    CLOCK,
+    ENDLESS_EVENTS,
+    LANES,
+    PROPOSED,
+    REACTION_STREAM,
+    RUNNING,
+    SCRATCH,
+    STATUS,
+)
+
+MAX_CASCADE = 10_000
+
+# The generated `inspect` fills in "holds", "priority" and "value".
+EVENT_ROWS = ("held", "holds", "pending", "priority")
+_HELD, _HOLDS, _PENDING, _PRIORITY = range(0, 4 * LANES, LANES)
+ASSIGNMENT_ROWS = ("value", "kept")
+_VALUE, _KEPT = 0, LANES
+
+# What an assignment sets.
+PARAMETER, COUNT, HALVED_COUNT, LATER_TIME = range(4)
+
+
+@inlined
+def fire_events(cell: Cell, inspect: Callable[[Cell], None], events: Any, assignments: Any) -> int:
+    """Fire events until none is pending.
+
+    A row of `events` is (rows, first assignment, end of assignments, persistent, values at trigger), and
+    one of `assignments` is (rows, target, kind). After a bad assignment, SCRATCH has its number and
+    PROPOSED its value.
+    """
+    for _ in range(MAX_CASCADE + len(events)):
+        inspect(cell)
+        chosen, highest, ties = -1, -math.inf, 0
+        for event in range(len(events)):
+            rows = shifted(cell, events[event, 0])
+            if rows[_HOLDS] > rows[_HELD]:
+                rows[_PENDING] = 1.0
+                for assignment in range(events[event, 1], events[event, 2]):
+                    values = shifted(cell, assignments[assignment, 0])
+                    values[_KEPT] = values[_VALUE]
+            elif rows[_HOLDS] == 0.0 and not events[event, 3]:
+                rows[_PENDING] = 0.0
+            rows[_HELD] = rows[_HOLDS]
+            if rows[_PENDING] == 0.0:
+                continue
+            if chosen < 0 or rows[_PRIORITY] > highest:
+                chosen, highest, ties = event, rows[_PRIORITY], 1
+            elif rows[_PRIORITY] == highest and highest > -math.inf:
+                ties += 1
+                uniform, _, state = draw_pair(cell, REACTION_STREAM)
+                keep(cell, REACTION_STREAM, state, True)
+                chosen = event if uniform * ties < 1.0 else chosen
+        if chosen < 0:
+            cell[STATUS] = RUNNING
+            return 0
+
+        cell[events[chosen, 0] + _PENDING] = 0.0
+        for assignment in range(events[chosen, 1], events[chosen, 2]):
+            value = cell[assignments[assignment, 0] + (_KEPT if events[chosen, 4] else _VALUE)]
+            kind, sound = assignments[assignment, 2], abs(value) < math.inf
+            if kind == HALVED_COUNT:
+                value = heads(cell, REACTION_STREAM, value)
+            elif kind == LATER_TIME:
+                sound = value > cell[CLOCK]
+            elif kind == COUNT:
+                whole = (value + 2.0**52) - 2.0**52
+                sound = -1e-9 <= value <= 1e15 and abs(value - whole) <= 1e-9 + 1e-14 * whole
+                value = whole if sound else value
+            if not sound:
+                cell[STATUS], cell[SCRATCH], cell[PROPOSED] = BAD_ASSIGNMENT, assignment, value
+                return 0
+            cell[assignments[assignment, 1]] = value
+    cell[STATUS] = ENDLESS_EVENTS
+    return 0

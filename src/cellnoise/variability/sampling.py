@@ -1,0 +1,217 @@
+"""The noise decomposition by simulation: time averages in many independent environments."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cellnoise.model import LogNormalOU, Model, Series, Static
+from cellnoise.model.expressions import Name
+from cellnoise.runtime import progress, seeds
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import ConvergenceError
+from cellnoise.runtime.threads import Tick
+from cellnoise.simulation.environments import check_environments
+from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
+from cellnoise.variability.burn_in import BurnIn, find_burn_in
+from cellnoise.variability.estimates import Tally, time_sums
+from cellnoise.variability.pairs import Pairs
+from cellnoise.variability.result import NoiseDecomposition
+from cellnoise.variability.schedule import Schedule, schedule_of
+
+MAX_TOTAL_EVENTS = 1e13
+
+_BATCH = 32  # environments come in multiples of this, which fill the lanes
+_FEWEST_LONG_RUNS, _FEWEST_SHORT_RUNS = 128, 2048  # for a standard error that can itself be trusted
+_MOST_IN_A_ROUND = 2**18
+_LONGEST_RUN = 32  # in burn-ins
+_SAMPLES_PER_BURN_IN = 16
+_MOST_SAMPLES = 4096
+_MOST_DRIFT = 5.0  # in standard errors
+_WIDENING = 0.4
+_PAIRS_KEPT = 5000
+
+
+class Effort(NamedTuple):
+    rtol: float
+    duration: float | None
+    window: tuple[float, float] | None
+    max_events: float
+
+
+class _Plan(NamedTuple):
+    start: float  # of measurement in each run
+    length: float
+    samples: int
+    environments: int  # in the first round
+    batch: int
+    widening: dict[str, float]
+    is_stationary: bool  # and so the two halves of a run must agree
+
+
+def decompose_by_simulation(
+    model: Model, species: str, effort: Effort, seed: int, threads: int
+) -> NoiseDecomposition:
+    schedule = Schedule(0.0, 0.0, None) if effort.window else schedule_of(model)
+    pairs = Pairs(model, seed, threads)
+    found = (
+        BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, species, schedule, effort.max_events)
+    )
+    burn_in, level, events = found
+    for _ in range(3):
+        plan = _plan(model, schedule, burn_in, effort)
+        check_environments(model, None, plan.start + plan.length)
+        measurement = _Measurement(pairs, species, plan, level)
+        measurement.run(effort)
+        events += measurement.events
+        if not measurement.drifts():
+            tally = measurement.tally
+            details = {
+                "seed": seed,
+                "duration": tally.units * plan.length,
+                "burn_in": plan.start,
+                "environments": tally.units,
+                "events": events,
+            }
+            return NoiseDecomposition(
+                species, *tally.estimates(), "simulation", details, measurement.reporters
+            )
+        burn_in *= 4
+    raise ConvergenceError(
+        f"the runs have not become stationary: {species} still drifts after a burn-in of {plan.start:.3g}. There "
+        "is no figure to give. Its mean or variance may not exist, as when a decay rate can come close to 0"
+    )
+
+
+def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _Plan:
+    start = schedule.last_switch + burn_in
+    window = effort.window
+    if not window and schedule.series_end is not None:
+        if schedule.series_end < start + burn_in:
+            raise ConvergenceError(
+                f"the series ends at t = {schedule.series_end:g}, but the network needs until {start:.3g} to forget "
+                "its start; lengthen the series, or say which times to average over with window=(start, end)"
+            )
+        window = (start, schedule.series_end)
+
+    # Waiting for a slow source to change costs more than burning in another environment.
+    horizon = window[1] if window else 2 * burn_in
+    slow = [
+        s for s in model.noise if isinstance(s, Static) or (isinstance(s, LogNormalOU) and s.tau > horizon)
+    ]
+    fewest = _FEWEST_SHORT_RUNS if slow else _FEWEST_LONG_RUNS
+    batch = math.lcm(_BATCH, *(len(source.paths) for source in model.noise if isinstance(source, Series)))
+    if window:
+        start, length = window[0], window[1] - window[0]
+    elif slow:
+        length = burn_in / 2
+    else:
+        likely_need = effort.duration or burn_in / effort.rtol**2 / 2
+        length = min(max(likely_need / fewest, burn_in), _LONGEST_RUN * burn_in)
+    environments = fewest
+    if effort.duration:
+        environments = max(math.ceil(effort.duration / length - 1e-9), _FEWEST_LONG_RUNS)
+    environments = _round_up(environments, batch)
+    if effort.duration and not window:
+        length = effort.duration / environments
+    if schedule.cycle and not window:
+        length = _round_up(length / schedule.cycle, 2) * schedule.cycle
+    samples = _SAMPLES_PER_BURN_IN * length / burn_in if burn_in else 256
+    samples = _round_up(min(max(samples, 8), _MOST_SAMPLES), 2)
+    return _Plan(start, length, samples, environments, batch, _widening(slow), not window)
+
+
+def _widening(slow: list[Static | LogNormalOU]) -> dict[str, float]:
+    """Rare extreme environments carry much of a variance, so they are drawn more often and weighted less."""
+    wide = [source for source in slow if not isinstance(source, Static) or source.never_negative]
+    dimensions = sum(1 if isinstance(s, Static) or s.correlation == 1 else len(s.parameters) for s in wide)
+    return {source.parameters[0]: 1 + _WIDENING / math.sqrt(dimensions) for source in wide}
+
+
+def _round_up(value: float, unit: int) -> int:
+    return unit * math.ceil(value / unit)
+
+
+class _Measurement:
+    """Runs of one plan, in more and more environments."""
+
+    def __init__(self, pairs: Pairs, species: str, plan: _Plan, level: float) -> None:
+        self._pairs, self._species, self._plan = pairs, species, plan
+        self.tally, self.events = Tally(centre=level), 0
+        self.reporters = np.empty((0, 2))
+
+    def drifts(self) -> bool:
+        return self._plan.is_stationary and self.tally.drift() > _MOST_DRIFT
+
+    def run(self, effort: Effort) -> None:
+        wanted, first_guess = self._plan.environments, 0.0
+        while self.tally.units < wanted:
+            done = self.tally.units
+            # A guess from few runs is rough, so it is looked at again on the way.
+            most = _MOST_IN_A_ROUND if effort.duration or not done else min(7 * done, _MOST_IN_A_ROUND)
+            count = _round_up(min(wanted - done, most), self._plan.batch)
+            share = (done / wanted, min((done + count) / wanted, 1)) if done or effort.duration else ()
+            with progress.part("Measuring", *share):
+                self._add(count)
+            if self.tally.mean == 0:
+                raise ConvergenceError(f"the mean of {self._species} is 0, so its noise is not defined")
+            if self.drifts():
+                return
+            if not effort.duration:
+                wanted = self._needed(effort.rtol)
+                first_guess = first_guess or wanted
+            self._check_reachable(wanted, first_guess, effort)
+
+    def _needed(self, rtol: float) -> int:
+        values, errors = self.tally.estimates()
+        excess = max(errors[1:]) / (rtol * values.total) if values.total > 0 else 0.0
+        return math.ceil(1.1 * excess**2 * self.tally.units) if excess > 1 else self.tally.units
+
+    def _check_reachable(self, wanted: int, first_guess: float, effort: Effort) -> None:
+        events = self.events / self.tally.units * wanted
+        if events > MAX_TOTAL_EVENTS:
+            remedy = "shorten the duration" if effort.duration else "raise rtol, or give a duration"
+            raise ConvergenceError(
+                f"this would take about {events:.1g} reactions, past the limit of {MAX_TOTAL_EVENTS:g}; {remedy}"
+            )
+        if not effort.duration and wanted > self.tally.units > 100 * first_guess:
+            raise ConvergenceError(
+                f"the error of the noise in {self._species} does not shrink with more runs: rare environments "
+                "dominate, and its variance may not exist. There is no figure to give"
+            )
+
+    def _add(self, count: int) -> None:
+        pairs, plan = self._pairs, self._plan
+        numbers = self.tally.units + np.arange(count)
+        spacing = plan.length / plan.samples
+        times = plan.start + spacing * np.arange(plan.samples)
+        late = np.where(np.arange(plan.samples) < plan.samples // 2, -1.0, 1.0)
+        kept_times = np.unique(np.linspace(0, plan.samples - 1, math.ceil(_PAIRS_KEPT / count)).astype(int))
+        sums, weights, kept = np.zeros((6, count)), np.empty(count), np.empty((count, len(kept_times), 2))
+
+        def run(share: slice, tick: Tick) -> int:
+            cells = pairs.start(numbers[share], widening=plan.widening)
+            weights[share] = cells.weights[::2]
+            # Each pair samples at its own phase, so nothing periodic can fall in step with the samples.
+            cells.header(OUTPUT_DELAY)[:] = spacing * seeds.uniforms(
+                pairs.seed, "delay", numbers[share]
+            ).repeat(2)
+            for stretch, (first,), (second,) in pairs.advance(cells, times, [Name(self._species)], tick):
+                sums[:, share] += time_sums(
+                    first - self.tally.centre, second - self.tally.centre, late[stretch]
+                )
+                here = (kept_times >= stretch.start) & (kept_times < stretch.stop)
+                kept[share, here] = np.stack([first, second], axis=-1)[:, kept_times[here] - stretch.start]
+            return int(cells.fired.sum())
+
+        self.events += sum(pairs.share_out(run, count, plan.samples))
+        if not np.isfinite(sums).all():
+            raise ConvergenceError(f"{self._species} is not always a finite number; check its rule")
+        self.tally.add(sums, weights)
+        if len(self.reporters) < _PAIRS_KEPT:
+            self.reporters = np.concatenate([self.reporters, self._fair_sample(kept, weights)])[:_PAIRS_KEPT]
+
+    def _fair_sample(self, kept: Floats, weights: Floats) -> Floats:
+        """Pairs of values as an experiment would meet them, with the widening undone by rejection."""
+        chances = seeds.uniforms(self._pairs.seed, "sample", self.tally.units + np.arange(len(weights)))[0]
+        return kept[chances * weights.max() < weights].reshape(-1, 2)
