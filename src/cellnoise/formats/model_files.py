@@ -33,7 +33,7 @@ def load(path: PathLike, system_size: float | None = None) -> Model:
             return toml.read(text, system_size, lambda source, size: _load_source(path.parent / source, size))
         from cellnoise.formats import antimony, sbml
 
-        return (sbml if kind == "SBML" else antimony).read(text, system_size)
+        return sbml.read(text, system_size) if kind == "SBML" else antimony.read(text, system_size)
 
 
 def save_model(model: Model, path: Path) -> None:

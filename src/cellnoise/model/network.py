@@ -82,7 +82,7 @@ class Model:
             division=division,
             events=_several("events", events, Event, "Event"),
             rules=_formulas("rule", _table("rules", rules)),
-            boundary=tuple(dict.fromkeys([*fixed, *marked])),
+            boundary=tuple(filter({*fixed, *marked}.__contains__, counts)),
             name=None if name is None else str(name),
             time_unit=None if time_unit is None else str(time_unit),
         )

@@ -67,7 +67,9 @@ class _Screen:
         try:
             parser.Parse(text, True)
         except expat.ExpatError as error:
-            raise ModelError(f"not valid XML: {error}") from None
+            raise ModelError(
+                f"not valid XML: {expat.ErrorString(error.code)} at line {error.lineno}"
+            ) from None
 
     def doctype(self, *_: object) -> None:
         raise ModelError("SBML has no use for a DOCTYPE or its entities; remove it")

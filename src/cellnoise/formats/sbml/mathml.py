@@ -11,7 +11,7 @@ from cellnoise.formats.sbml.algebra import number
 from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import COMPARISONS, ONE, TIME, ZERO, Expression, Name, call, substitute
 from cellnoise.model.parser import MAX_DEPTH, within_limits
-from cellnoise.runtime.errors import ModelError, located, unknown
+from cellnoise.runtime.errors import ModelError, unknown
 
 AVOGADRO = 6.02214179e23  # the value that SBML level 3 fixes
 MAX_EXPANSION = 2_000_000  # terms that all calls of function definitions may come to
@@ -201,11 +201,14 @@ class Translator:
         slots = [Name(f"#{at}") for at in range(definition.getNumArguments())]
         if name not in self.bodies:
             self.bodies[name] = None
-            with located(f"function {name!r}"):
-                if "sbml.org/annotations/distribution" in definition.getAnnotationString():
-                    raise ModelError("it draws random numbers, which is not supported; use a noise source")
-                own = {definition.getArgument(at).getName(): slot for at, slot in enumerate(slots)}
+            if "sbml.org/annotations/distribution" in definition.getAnnotationString():
+                raise ModelError(f"function {name!r} draws random numbers; use a noise source instead")
+            own = {definition.getArgument(at).getName(): slot for at, slot in enumerate(slots)}
+            try:
                 self.bodies[name] = self.formula(definition.getBody(), own)
+            except ModelError as error:
+                error.places = error.places or [f"function {name!r}"]  # the innermost, of what may be many
+                raise
         if (body := self.bodies[name]) is None:
             raise ModelError(f"function {name!r} calls itself, which SBML forbids")
         if len(arguments) != len(slots):

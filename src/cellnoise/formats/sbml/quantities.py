@@ -197,7 +197,7 @@ class Quantities:
         if len(declared) > 1:
             names = " and ".join(repr(name) for name, _ in declared.values())
             raise ModelError(f"species {names} have different units of substance; give them the same")
-        size = next((size for _, size in declared.values()), None)
+        size = next((size for _, size in declared.values()), self.contents.molecules_in_extent)
         if self.system_size is None and size is not None and not math.isclose(size, 1):
             literal = f" (taken literally, that is {size:.4g})" if size > 0 else ""
             raise _needs_size(
