@@ -106,6 +106,12 @@ def test_independent_switches_combine():
     assert [found.count(kind) for kind in ("stable", "saddle", "unstable")] == [8, 18, 1]
 
 
+def test_a_switch_downstream_of_another_is_found_in_each_state():
+    lines = ["-> a; 1e4*a^2/(16e6 + a^2)", "a -> ; a", "-> b; a/8*b^2/(16e4 + b^2)", "b -> ; b"]
+    found = [list(point.state.values()) for point in cn.fixed_points(cn.Model(lines))]
+    assert np.array(found) == pytest.approx(np.array([[0, 0], [2e3, 0], [8e3, 0], [8e3, 200], [8e3, 800]]))
+
+
 def test_the_repressilator_spirals_outwards():
     lines = [line for x, y in ("ab", "bc", "ca") for line in (f"-> {x}; 30/(1 + ({y}/5)^3)", f"{x} -> ; {x}")]
     (point,) = cn.fixed_points(cn.Model(lines))

@@ -32,6 +32,20 @@ def test_robertsons_stiff_problem():
     assert run["A"] == pytest.approx([0.7158270687, 2.083340150e-8], rel=1e-6, abs=0)
 
 
+@pytest.mark.parametrize("speed", [1e7, 1e12])
+def test_an_event_does_not_upset_a_fast_balance(speed):
+    lines = ["A + B -> C; k*A*B", "C -> A + B; 10*k*C", "-> P; v*C"]
+    model = cn.Model(lines, {"k": speed, "v": 1}, {"A": 60, "B": 60}, events=cn.Event("time > 50", {"v": 2}))
+    assert integrate(model, [1000])["P"] == close([40 * 1950])
+
+
+def test_stiffness_is_noticed_when_the_run_starts_in_balance():
+    lines = ["A + B -> C; 1e4*A*B", "C -> A + B; 1e5*C", "-> A; 0.01*v", "C -> ; 1e-4*C"]
+    events = [cn.Event("time % 100 > 50", {"v": 1}), cn.Event("time % 100 < 50", {"v": 2})]
+    run = integrate(cn.Model(lines, {"v": 1}, {"A": 20, "B": 20, "C": 40}, events=events), [1000])
+    assert run["A"] - run["B"] == close([15])
+
+
 def test_a_long_stiff_chain_spreads_as_a_poisson():
     lines = [f"X{i} -> X{i + 1}; X{i}" for i in range(400)] + ["A -> B; 1e8*A", "B -> A; 1e8*B"]
     run = integrate(cn.Model(lines, initial={"X0": 1000, "A": 2}), [20])
@@ -45,6 +59,7 @@ def test_a_long_stiff_chain_spreads_as_a_poisson():
         ("10*(1 + sin(time/10))", 10_000 + 100 * (1 - math.cos(100))),
         ("5*(time > 3)", 4985),
         ("1e8*exp(-((time - 371.3)/1e-6)^2)", 100 * math.sqrt(math.pi)),
+        ("1e11*exp(-((time - 371.3)/1e-9)^2)", 100 * math.sqrt(math.pi)),
         ("1 + time + 1e8*exp(-((time - 500)/1e-6)^2)", 501_000 + 100 * math.sqrt(math.pi)),
         ("piecewise(1e6, time >= 700 && time < 700.0001, 0)", 100),
         ("1e6*max(0, 1 - abs(time - 123)/1e-4)", 100),
@@ -134,7 +149,7 @@ def test_a_series_can_trigger_an_event():
     ("lines", "message"),
     [
         (["2 X -> 3 X; X^2"], "at time 1, X has grown past"),
-        (["X -> 2 X; 100*X"], r"at time 2.3\d*, X has grown past"),
+        (["X -> 2 X; 100*X"], r"at time 0.46\d*, X has grown past"),
         (["-> X; exp(X)"], r"at time 0.3678\d*, .*X"),
         (["-> X; 1", "-> Y; sqrt(3 - X)"], r"at time 2, the rate of reaction 2 .* is nan when X = 3"),
         (["-> X; 1/time"], "at time 0, the rate of reaction 1 .* is inf"),

@@ -48,7 +48,7 @@ def forecast(model: Model, values: Mapping[str, float], until: float) -> Forecas
             trajectory = Trajectory(equations, values, rtol=1e-5, rng=np.random.default_rng(0))
             trajectory.events.held = trajectory.events.truths(trajectory.values())
             return _followed(trajectory, until)
-    except CellNoiseError:
+    except (CellNoiseError, ArithmeticError):
         return None
 
 

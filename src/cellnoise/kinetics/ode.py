@@ -9,12 +9,13 @@ from cellnoise.kinetics.rates import RateEquations
 from cellnoise.kinetics.timeline import SHORTEST
 from cellnoise.kinetics.trajectory import Trajectory
 from cellnoise.model import Model, Series
+from cellnoise.model.definitions import MAX_COUNT
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ModelError, SimulationError, listing, unknown
 
-MAX_AMOUNT = 1e100
+MAX_AMOUNT = 1e20
 _STAGE = "Integrating"
 _REVIEW_STEPS = 20_000
 _LEAST_HEADWAY = 1e-5  # of the run, between reviews; any slower, and it would take more than a day
@@ -66,19 +67,21 @@ def _recorded(trajectory: Trajectory, times: Floats, names: list[str]) -> Floats
             table[: len(species), due] = step.states(moments[due])
             for row, value in enumerate(trajectory.parameters(moments[due]).values(), len(species)):
                 table[row, due] = value
-        if not trajectory.state.max() < MAX_AMOUNT:
+        stalled = False
+        if trajectory.work > review:
+            stalled = step.end - reviewed < _LEAST_HEADWAY * end
+            review, reviewed = trajectory.work + _REVIEW_STEPS, step.end
+        if not trajectory.state.max() < (limit := MAX_COUNT if stalled else MAX_AMOUNT):
             raise SimulationError(
-                f"at time {step.end:g}, {species[trajectory.state.argmax()]} has grown past {MAX_AMOUNT:g}; "
+                f"at time {step.end:g}, {species[trajectory.state.argmax()]} has grown past {limit:g}; "
                 "add a reaction that limits it, or end the run sooner"
             )
-        if trajectory.work > review:
-            if step.end - reviewed < _LEAST_HEADWAY * end and trajectory.state.max() < 1e20:
-                raise SimulationError(
-                    f"at time {step.end:g}, the steps have become too short for the run ever to end, while "
-                    f"{trajectory.fastest()} changes fastest; if a rate or an event switches back and forth "
-                    "at a threshold, use a smooth law such as a Hill function, or else end the run sooner"
-                )
-            review, reviewed = trajectory.work + _REVIEW_STEPS, step.end
+        if stalled:
+            raise SimulationError(
+                f"at time {step.end:g}, the steps have become too short for the run ever to end, while "
+                f"{trajectory.fastest()} changes fastest; if a rate or an event switches back and forth "
+                "at a threshold, use a smooth law such as a Hill function, or else end the run sooner"
+            )
         progress.report(_STAGE, step.end / end)
     last = trajectory.values()
     table[:, done:] = [[last[name]] for name in names]

@@ -35,7 +35,9 @@ class Balance:
         roots = self._reached(self._scattered(count, rng), np.empty((0, size)))
         for _ in range(_ROUNDS if size < 100 else 1):
             known = len(roots)
-            starts = _among(roots, count, rng) if known else self._scattered(count, rng)
+            starts = self._scattered(count, rng)
+            if known:
+                starts = _among(roots, starts, rng)
             roots = self._reached(starts, roots)
             if len(roots) == known or len(roots) > 2 * max(count, 64):  # so many suggest a continuum
                 break
@@ -174,8 +176,9 @@ def _live_changes(equations: RateEquations) -> list[dict[str, float]]:
     return [dict(net) for law, net in pairs if not has_factor(law, zeros, model.parameters)]
 
 
-def _among(roots: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Starts between pairs of roots, where saddles lie, and around them, and with parts of each."""
+def _among(roots: Floats, fresh: Floats, rng: np.random.Generator) -> Floats:
+    """Starts between pairs of roots, where saddles lie, and around them, and mixed with `fresh` ones."""
+    count = len(fresh)
     one, other = roots[rng.integers(len(roots), size=(2, count))]
     share = rng.random((count, 1))
     kind = np.arange(count)[:, None] % 5
@@ -184,7 +187,10 @@ def _among(roots: Floats, count: int, rng: np.random.Generator) -> Floats:
     starts: Floats = np.select([kind == 0, kind == 1], [share * one + (1 - share) * other, crossed], between)
     around = (kind == 4) | (one == other).all(axis=1, keepdims=True)
     spread = 10 ** rng.uniform(-1, 0.8, (count, 1))
-    return np.where(around, starts * np.exp(spread * rng.normal(size=one.shape)), starts)
+    starts = np.where(around, starts * np.exp(spread * rng.normal(size=one.shape)), starts)
+    # A switch may flip while all that lies upstream of it stays as it is.
+    mixed = np.where(rng.random(one.shape) < 0.3, fresh, one)
+    return np.concatenate([starts, mixed[: count // 8 * 4]])
 
 
 def _solve(matrices: Floats, sides: Floats) -> Floats:

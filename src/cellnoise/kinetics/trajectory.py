@@ -146,7 +146,7 @@ class Trajectory:
                 return retry
             self._check_signs(stretch)
             switch = self._switches.first(course, self.time, stretch.time)
-            step = Step(self.time, stretch.time if switch is None else switch, states)
+            step = Step(self.time, float(stretch.time if switch is None else switch), states)
             reached = (
                 stretch.state if step.end == stretch.time else stretch.states(np.array([step.end]))[:, 0]
             )
