@@ -90,6 +90,13 @@ def test_noise_gives_what_the_library_gives(run):
     assert Path("noise.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_noise_over_a_window_is_saved_whole(run):
+    run(f"{NOISE} --window 1000,2000 --duration 1e6 --out noise.nc")
+    model = cn.example("gene").with_noise(cn.LogNormalOU("v0", cv=1, tau=1000))
+    expected = cn.decompose_noise(model, "P", method="simulation", window=(1000, 2000), duration=1e6, rng=1)
+    assert cn.load_result("noise.nc") == expected
+
+
 def test_fluctuate_replaces_only_the_sources_that_it_names(run):
     shared, other = cn.LogNormalOU("v0", "d0", cv=1, tau=10), cn.LogNormalOU("k0", cv=2, tau=20)
     cn.save(cn.example("gene").with_noise(shared, other), "noisy.toml")

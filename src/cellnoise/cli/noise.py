@@ -35,6 +35,10 @@ def noise(
     duration: Annotated[
         float | None, Option(metavar="T", help="Simulate this much time in all, in place of --rtol.")
     ] = None,
+    window: Annotated[
+        str | None,
+        Option(metavar="START,END", help="Average over these times, and seek no stationary state."),
+    ] = None,
     max_events: Annotated[
         float | None,
         Option(metavar="N", help="The most reactions that one cell may fire to become stationary."),
@@ -51,7 +55,6 @@ def noise(
     cellnoise noise gene --species P --fluctuate v0:cv=1,tau=1000
     """
     from cellnoise.formats.results import RESULT_SUFFIXES
-    from cellnoise.runtime.checks import whole_number
 
     check_destinations(out, RESULT_SUFFIXES, plot)
     with progress_bar("preparing"):
@@ -64,7 +67,8 @@ def noise(
             method=method,
             rtol=rtol,
             duration=duration,
-            max_events=None if max_events is None else whole_number("--max-events", max_events, at_least=1),
+            window=None if window is None else options.numbers("--window", [window]),
+            max_events=max_events,
             rng=seed,
             threads=threads,
         )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.runtime.errors import CellNoiseError, located
 
 ModelName = Annotated[str, Argument(metavar="MODEL", help="A model file, or the name of an example.")]
 Fluctuate = Annotated[
@@ -43,7 +43,13 @@ def items(given: Iterable[str] | None) -> list[str]:
     return [item.strip() for text in given or () for item in text.split(",") if item.strip()]
 
 
-def number(text: str) -> float:
+def numbers(option: str, given: Iterable[str]) -> list[float]:
+    """Entries that are numbers."""
+    with located(option):
+        return [_number(item) for item in items(given)]
+
+
+def _number(text: str) -> float:
     try:
         return float(text)
     except ValueError:
@@ -59,5 +65,5 @@ def assignments(given: Iterable[str] | None, example: str) -> dict[str, float]:
             raise CellNoiseError(f"expected a name and its value, as in {example}, got {item!r}")
         if name in values:
             raise CellNoiseError(f"{name!r} is given twice; keep one")
-        values[name] = number(value)
+        values[name] = _number(value)
     return values

@@ -13,7 +13,7 @@ from cellnoise.cli import options
 from cellnoise.cli.models import build_model
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
-from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.errors import CellNoiseError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -116,9 +116,7 @@ def _times(until: float | None, points: float | None, times: list[str] | None) -
     if times:
         if until is not None or points is not None:
             raise CellNoiseError("give either --times, or --until and --points, but not both")
-        with located("--times"):
-            listed = [options.number(time) for time in options.items(times)]
-        return checks.ordered_times("--times", listed)
+        return checks.ordered_times("--times", options.numbers("--times", times))
     if until is None:
         raise CellNoiseError("say how long to simulate, as in --until 1000 or --times 0,10,100")
     end = checks.positive("--until", until)

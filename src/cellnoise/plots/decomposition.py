@@ -15,7 +15,7 @@ def plot_decomposition(result: NoiseDecomposition, figure: Figure | None) -> Fig
     """Exact methods have no sample of reporters, and get the bars alone."""
     if result.reporters is not None and len(result.reporters):
         figure = style.sized(figure, 7.2, 3.8)
-        grid = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
+        grid = figure.add_gridspec(1, 2, width_ratios=[1.15, 1], wspace=0.1)
         _draw_scatter(figure.add_subplot(grid[0]), result.reporters, result.species)
         _draw_bars(figure.add_subplot(grid[1]), result)
     else:
