@@ -37,7 +37,8 @@ def level_2(members, stoichiometry="", law="2*A"):
     [
         ("root(3, 27)", 3), ("sqrt(16)", 4), ("log(2, 8)", 3), ("log(3, 81)", 4), ("log10(1000)", 3),
         ("<apply><log/><cn>100</cn></apply>", 2), ("<apply><root/><cn>9</cn></apply>", 3),
-        ("ln(exponentiale)", 1), ("pi", m.pi), ("avogadro", 6.02214179e23), ("(2^3)^2", 64), ("pow(2, -1)", 0.5),
+        ("ln(exponentiale)", 1), ("pi", m.pi), ("avogadro", 6.02214179e23), ("(2^3)^2", 64),
+        ("pow(2, -1)", 0.5),
         ("10 - 4 - 3", 3), ("10 - (4 - 3)", 9), ("-(-2)", 2), ("12/3/2", 2), ("factorial(4)", 24),
         ("rem(-7, 3)", -1), ("rem(7, -3)", 1), ("quotient(-7, 2)", -3), ("quotient(7, 2)", 3),
         ("xor(true, true, true)", 1), ("xor(true, true)", 0), ("xor()", 0), ("implies(false, false)", 1),

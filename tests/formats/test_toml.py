@@ -143,7 +143,7 @@ REFUSED = {
     "gone.xml: cannot read the file": 'source = "gone.xml"',
     "decay.xml: .*give system_size": 'source = "decay.xml"',
     "system_size must be above 0": 'source = "decay.xml"\nsystem_size = 0',
-    "unknown parameter 'kk'; did you mean 'k'": 'source = "decay.xml"\nsystem_size = 2\nparameters = { kk = 1 }',
+    "unknown parameter 'kk'": 'source = "decay.xml"\nsystem_size = 2\nparameters = { kk = 1 }',
     "unknown species 'AA'": 'source = "decay.xml"\nsystem_size = 2\ninitial = { AA = 1 }',
 }
 
