@@ -105,7 +105,7 @@ class Static:
             return "norm", {"loc": float(given.mean()), "scale": float(given.standard_deviation())}
         if isinstance(given, stats.Uniform):
             return "uniform", {"loc": float(given.a), "scale": float(given.b - given.a)}
-        family = getattr(given, "dist", given)
+        family: Any = getattr(given, "dist", given)
         name = getattr(family, "name", None)
         if not isinstance(name, str) or type(getattr(stats, name, None)) is not type(family):
             return None
