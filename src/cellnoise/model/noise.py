@@ -105,11 +105,11 @@ class Static:
             return "norm", {"loc": float(given.mean()), "scale": float(given.standard_deviation())}
         if isinstance(given, stats.Uniform):
             return "uniform", {"loc": float(given.a), "scale": float(given.b - given.a)}
-        family: Any = getattr(given, "dist", given)
+        family = getattr(given, "dist", given)
         name = getattr(family, "name", None)
         if not isinstance(name, str) or type(getattr(stats, name, None)) is not type(family):
             return None
-        keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+        keys = [*(getattr(family, "shapes", None) or "").replace(",", " ").split(), "loc", "scale"]
         arguments = dict(zip(keys, getattr(given, "args", ()), strict=False)) | getattr(given, "kwds", {})
         if any(np.size(value) != 1 for value in arguments.values()):
             return None
