@@ -146,7 +146,8 @@ def direct_module(program: Program, places: Mapping[str, int], *, alone: bool) -
     propose = "thin" if program.timed else "wait_and_pick"
     entry = (
         "@entry\ndef advance(block, lanes, steps, tables):\n"
-        f"    return direct.{loop}(block, lanes, steps, direct.{propose}, rates, ceiling, switch, unchanged, fire)\n"
+        "    model = rates, ceiling, switch, unchanged, fire\n"
+        f"    return direct.{loop}(block, lanes, steps, direct.{propose}, model)\n"
     )
     timing = timing_fragments(program, places, program.propensities if program.timed else [])
     return "\n\n".join([PREAMBLE, _rates(program, places), fire(program, places), *timing, entry])

@@ -28,25 +28,27 @@ from cellnoise.simulation.kernel.primitives import (
     select,
     shifted,
 )
-from cellnoise.simulation.kernel.random import State, draw_pair, keep
+from cellnoise.simulation.kernel.random import draw_pair, keep
 from cellnoise.simulation.kernel.rows import (
     BAD_PROPENSITY,
     CLOCK,
     FIRED,
-    GROUP,
     KNOT,
     OUTPUT_DUE,
     OUTPUT_TIME,
+    PICK,
     PROPOSED,
     REACTION_STREAM,
     RUNNING,
     STATUS,
     TRIGGER_CHANGED,
+    WAIT,
     WINDOW,
 )
 from cellnoise.simulation.kernel.vector_math import log_of_normal
 
 Fragment = Callable[..., Any]
+Fragments = tuple[Fragment, Fragment, Fragment, Fragment, Fragment]
 
 # Its time; whether the rates are sound; whether a reaction fires; where the draw falls among the
 # running sums of the propensities; those sums; and the next window.
@@ -54,25 +56,26 @@ Move = tuple[float, bool, bool, float, tuple[float, ...], float]
 
 
 @inlined
-def wait_and_pick(cell: Cell, wait: float, pick: float, rates: Fragment, _: Fragment, __: Fragment) -> Move:
+def wait_and_pick(cell: Cell, rates: Fragment, _: Fragment, __: Fragment) -> Move:
     """The next move when the rates are constant until the next knot."""
     sums, sound = rates(cell, cell[CLOCK])
-    time = cell[CLOCK] + wait / abs(sums[-1])  # abs, since a total of −0.0 must also mean never
+    time = cell[CLOCK] + cell[WAIT] / abs(sums[-1])  # abs, since a total of −0.0 must also mean never
     fires = time < cell[KNOT]
     time = select(sound, select(fires, time, cell[KNOT]), cell[CLOCK])
-    return time, sound, fires, pick * sums[-1], sums, cell[WINDOW]
+    return time, sound, fires, cell[PICK] * sums[-1], sums, cell[WINDOW]
 
 
 @inlined
-def thin(cell: Cell, wait: float, pick: float, rates: Fragment, ceiling: Fragment, switch: Fragment) -> Move:
+def thin(cell: Cell, rates: Fragment, ceiling: Fragment, switch: Fragment) -> Move:
     """The next move when rates or triggers depend on the clock."""
     clock = cell[CLOCK]
     end = window_end(cell, switch(cell))
     bound = ceiling(cell, clock, end)
-    time = candidate_time(clock, end, bound, wait)
+    time = candidate_time(clock, end, bound, cell[WAIT])
     sums, sound = rates(cell, time)
-    fires = (time < end) & (pick * bound < sums[-1])
-    return time, sound, fires, pick * bound, sums, next_window(cell[WINDOW], end - clock, time < end, fires)
+    draw = cell[PICK] * bound
+    fires = (time < end) & (draw < sums[-1])
+    return time, sound, fires, draw, sums, next_window(cell[WINDOW], end - clock, time < end, fires)
 
 
 @inlined
@@ -109,62 +112,52 @@ def may_move(cell: Cell, time: float, sound: bool, triggers_unchanged: bool) -> 
 
 
 @inlined
-def commit(cell: Cell, moves: bool, time: float, fires: bool, window: float, state: State) -> None:
+def commit(cell: Cell, moves: bool, time: float, fires: bool, window: float) -> None:
     cell[CLOCK] = select(moves, time, cell[CLOCK])
     cell[WINDOW] = select(moves, window, cell[WINDOW])
+    cell[WAIT] = select(moves, 0.0, cell[WAIT])
     cell[FIRED] += select(moves & fires, 1.0, 0.0)
-    keep(cell, REACTION_STREAM, state, moves)
+
+
+@inlined
+def redraw(cell: Cell, spent: bool) -> None:
+    """Draw the next move's random numbers, if the last ones are spent."""
+    uniform, pick, state = draw_pair(cell, REACTION_STREAM)
+    cell[WAIT] = select(spent, -log_of_normal(uniform), cell[WAIT])
+    cell[PICK] = select(spent, pick, cell[PICK])
+    keep(cell, REACTION_STREAM, state, spent)
 
 
 @pasted
-def step_lanes(
-    block: Cell,
-    lanes: int,
-    steps: int,
-    propose: Fragment,
-    rates: Fragment,
-    ceiling: Fragment,
-    switch: Fragment,
-    unchanged: Fragment,
-    fire: Fragment,
-) -> int:
+def step_lanes(block: Cell, lanes: int, steps: int, propose: Fragment, model: Fragments) -> int:
     """Give each of the first `lanes` lanes `steps` tries at a move. Returns the tries made."""
     prefer_wide_vectors()
+    rates, ceiling, switch, unchanged, fire = model
     for _ in range(steps):
-        for first in range(0, lanes, GROUP):
-            for lane in range(GROUP):
-                cell = shifted(block, first + lane)
-                uniform, pick, state = draw_pair(cell, REACTION_STREAM)
-                time, sound, fires, draw, sums, window = propose(
-                    cell, -log_of_normal(uniform), pick, rates, ceiling, switch
-                )
-                moves = may_move(cell, time, sound, unchanged(cell))
-                fire(cell, sums, select(moves & fires, draw, math.inf))
-                commit(cell, moves, time, fires, window, state)
+        # Two short loops, because the processor then overlaps more of their iterations.
+        for lane in range(lanes):
+            cell = shifted(block, lane)
+            redraw(cell, cell[WAIT] == 0.0)
+        for lane in range(lanes):
+            cell = shifted(block, lane)
+            time, sound, fires, draw, sums, window = propose(cell, rates, ceiling, switch)
+            moves = may_move(cell, time, sound, unchanged(cell))
+            fire(cell, sums, select(moves & fires, draw, math.inf))
+            commit(cell, moves, time, fires, window)
     return steps * lanes
 
 
 @pasted
-def step_alone(
-    cell: Cell,
-    _: int,
-    steps: int,
-    propose: Fragment,
-    rates: Fragment,
-    ceiling: Fragment,
-    switch: Fragment,
-    unchanged: Fragment,
-    fire: Fragment,
-) -> int:
+def step_alone(cell: Cell, _: int, steps: int, propose: Fragment, model: Fragments) -> int:
     """Move one cell until it needs service. Branches let the next step begin before the clock is known."""
+    rates, ceiling, switch, unchanged, fire = model
+    redraw(cell, cell[WAIT] == 0.0)
     for step in range(steps):
-        uniform, pick, state = draw_pair(cell, REACTION_STREAM)
-        time, sound, fires, draw, sums, window = propose(
-            cell, -log_of_normal(uniform), pick, rates, ceiling, switch
-        )
+        time, sound, fires, draw, sums, window = propose(cell, rates, ceiling, switch)
         if not may_move(cell, time, sound, unchanged(cell)):
             return step + 1
         if fires:
             fire(cell, sums, draw)
-        commit(cell, True, time, fires, window, state)
+        commit(cell, True, time, fires, window)
+        redraw(cell, True)
     return steps

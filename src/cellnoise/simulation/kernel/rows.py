@@ -19,9 +19,11 @@ WINDOW = 8 * LANES  # how far ahead time-dependent rates are bounded
 FIRED = 9 * LANES
 CELL = 10 * LANES
 SCRATCH = 11 * LANES
-REACTION_STREAM = 12 * LANES  # four rows
-ENVIRONMENT_STREAM = 16 * LANES  # four rows
-HEADER_ROWS = 20
+WAIT = 12 * LANES  # the next move's exponential number, or 0 once that is used up
+PICK = 13 * LANES  # and its uniform number
+REACTION_STREAM = 14 * LANES  # four rows
+ENVIRONMENT_STREAM = 18 * LANES  # four rows
+HEADER_ROWS = 22
 
 # What STATUS can be.
 RUNNING = 0.0

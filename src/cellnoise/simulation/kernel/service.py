@@ -88,10 +88,11 @@ def serve(job: Job, budget: int) -> int:
                     follow_series(cell, job.series, job.series_table)
                     served += 1
         alone = control.width == 1
-        served += fluctuate(block, select(alone, 1, (active + GROUP - 1) & -GROUP), job.channels)
+        lanes = select(alone, 1, (active + GROUP - 1) & -GROUP)
+        served += fluctuate(block, lanes, job.channels)
 
         steps = select(alone, _STEPS_ALONE, control.steps)
-        budget -= call_entry(control.advance, block, active, steps, control.tables)
+        budget -= call_entry(control.advance, block, lanes, steps, control.tables)
 
         for lane in range(active - 1, -1, -1):
             cell = shifted(block, lane)
@@ -110,7 +111,8 @@ def serve(job: Job, budget: int) -> int:
                     return lane
 
         # A pass costs about two steps, and a lane that needs one idles for half the interval.
-        control.steps += select(served * steps < 4 * active, int(steps < _MOST_STEPS), -int(steps > 1))
+        too_often = (served * steps < 4 * active) & (2 * served < active)
+        control.steps += select(too_often, int(steps < _MOST_STEPS), -int(steps > 1))
     return PAUSED
 
 
