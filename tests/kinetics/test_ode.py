@@ -129,6 +129,11 @@ def test_division_halves_and_resets():
     assert run["Y"] == close([0, 8, 12, 14])
 
 
+def test_an_event_goes_before_a_division_of_the_same_moment():
+    parts = {"events": cn.Event("time >= 2", {"X": 10}), "division": cn.Division(period=2, partition="X")}
+    assert integrate(cn.Model("-> X; 0", **parts), [2])["X"].tolist() == [5]
+
+
 @pytest.mark.parametrize("interpolation", ["step", "linear"])
 def test_a_series_is_followed_through_every_knot(interpolation):
     rng = np.random.default_rng(1)

@@ -78,7 +78,7 @@ class Stretch:
         """Whether LSODA has yet to notice stiffness that limits its steps; a perfect balance hides it."""
         solver = self._solver
         fastest = np.abs(self._jacobian(solver.t, self.state).diagonal()).max()
-        return bool(solver.njev == 0 and solver.step_size * fastest > 0.1)
+        return bool(solver.njev == 0 and solver.step_size * fastest > 0.25)
 
     def _started(self, elapsed: float, state: Floats) -> Any:
         from scipy.integrate import BDF, LSODA, RK45

@@ -175,9 +175,10 @@ class Trajectory:
         before = self.values()
         self._follow_series()
         values = self.values()
+        self.events.settle(values)
         if self.time >= self._next_division:
             self._divide(values)
-        self.events.settle(values)
+            self.events.settle(values)
         self.state = np.array([values[name] for name in self.equations.species], dtype=np.float64)
         self._parameters = {name: values[name] for name in self._parameters}
         if any(values[name] != before[name] for name in self._timeline.names):
