@@ -1,0 +1,1 @@
+"""Timings of the public calls beside other simulators. See docs/benchmarks.md."""
