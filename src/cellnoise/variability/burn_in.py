@@ -4,17 +4,21 @@ The two reporters of a pair start apart: one in the model's initial state, the o
 point. Their difference is free of the extrinsic noise, however slow that is, so it shows the network's
 own memory. The run is doubled in length until that difference, in every species, has lost both its mean
 and its autocorrelation. A switch that is stuck, or a population that grows for ever, never gets there.
+
+A few scouts run ahead, and the rest follow only when these show no plain memory, so a refusal is cheap.
 """
 
+import dataclasses
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cellnoise.model import LogNormalOU
-from cellnoise.model.expressions import Name
+from cellnoise.model import LogNormalOU, Model
+from cellnoise.model.expressions import TIME, Name, call, substitute
+from cellnoise.model.operators import evaluate
 from cellnoise.runtime import progress
-from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.engine import Cells
@@ -23,49 +27,94 @@ from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.schedule import Schedule
 from cellnoise.variability.starts import outlook
 
-_PAIRS = 128
+_PAIRS, _SCOUTS = 128, 16
 _FIRST_PAIR = 2**40  # far from the environments that are measured
 _SAMPLES = 16  # in the second half of the run
 _LAGS = (6, 8, 10)  # several, so that an oscillation cannot hide at a zero of its autocorrelation
-_MOST_CORRELATION = 0.15
+_MOST_CORRELATION, _PLAIN_CORRELATION = 0.15, 0.6
 _MOST_Z = 4.5
 _MOST_DOUBLINGS = 60
+_FEWEST_FIRINGS = 30  # of a reaction, in all pairs together, before its effect counts as seen
 
 
 class BurnIn(NamedTuple):
     length: float  # about ten relaxation times
     level: float  # near the mean
     events: int
+    shortcut: Floats | None = None  # counts to start from, if the way from the initial state is much dearer
 
 
 def find_burn_in(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -> BurnIn:
+    found = _search(pairs, species, schedule, max_events)
+    if not schedule.last_switch or (schedule.cycle and pairs.model.events):
+        return found
+    # Both starts may be forgotten before the last switch, and yet the network it leaves may not mix.
+    later = Pairs(_after_switches(pairs, schedule), pairs.seed, pairs.threads)
+    again = _search(later, species, schedule._replace(last_switch=0.0), max_events)
+    return BurnIn(max(found.length, again.length), found.level, found.events + again.events)
+
+
+def _after_switches(pairs: Pairs, schedule: Schedule) -> Model:
+    """The model as one cell finds it once all that happens only once has happened."""
+    model, after = pairs.engine.model, schedule.last_switch * (1 + 1e-6)
+    names = [*model.species, *(name for name in model.parameters if name in model.assigned)]
+    values = _Sampler(pairs, names, np.arange(1), None).at(after)[0, :, 0]
+    state = dict(zip(names, values.tolist(), strict=True))
+    clock = {TIME.name: call("+", TIME, after) if schedule.cycle else call("+", after, 0)}
+    return model.replace(
+        reactions=[
+            dataclasses.replace(reaction, rate=substitute(law, clock))
+            for reaction, law in zip(model.reactions, model.laws, strict=True)
+        ],
+        parameters={name: state.get(name, value) for name, value in model.parameters.items()},
+        initial={name: state[name] for name in model.species},
+        events=(),
+    )
+
+
+def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -> BurnIn:
     model = pairs.model
-    ahead = outlook(model)
-    starts = np.array(ahead.stable_states or [list(model.initial.values())], dtype=float)
+    ahead = outlook(model, species)
+    initial = np.array(list(model.initial.values()), dtype=float)
+    starts = np.array(ahead.stable_states or [initial])
     groups = np.arange(_PAIRS) % len(starts)
-    cells = pairs.start(_FIRST_PAIR + np.arange(_PAIRS), starts[groups])
+    counts = np.stack([np.tile(initial, (_PAIRS, 1)), starts[groups]], axis=1)
     names = list(dict.fromkeys([species, *(name for name in model.species if name not in model.boundary)]))
+    scouts, others = (
+        _Sampler(pairs, names, numbers, counts[numbers]) for numbers in np.split(np.arange(_PAIRS), [_SCOUTS])
+    )
     spacings = [knot_spacing(source) for source in model.noise if isinstance(source, LogNormalOU)]
-    shortest_interval = min([*spacings, schedule.cycle or math.inf])
+    least_pace = 0.01 / min([*spacings, schedule.cycle or math.inf])  # the clock's own work
 
     span = 7 * ahead.relaxation_time if ahead.relaxation_time else 8 * ahead.first_wait
     problem = f"one relaxation of the network takes about {span / 7:.3g}"
-    pace, is_absent = ahead.pace / 10, False  # a forecast is trusted only when it is far past the limit
-    fired = clock = 0.0
-    for _ in range(_MOST_DOUBLINGS):
-        if 2 * span * max(pace, 0.01 / shortest_interval) > max_events:
-            break
+    is_absent = False
+    limit = max_events + 4 * initial[[name not in model.boundary for name in model.species]].sum()
+    # A forecast is trusted only when it is far past the limit.
+    for _ in range(_MOST_DOUBLINGS if 0.2 * span * ahead.pace < limit else 0):
         times = schedule.last_switch + span * (1 + np.arange(1, _SAMPLES + 1) / _SAMPLES)
-        first, second = _sample(pairs, cells, times, names)
-        pace, is_absent = (cells.fired.mean() - fired) / (times[-1] - clock), not first[0].any()
-        fired, clock = cells.fired.mean(), times[-1]
-        problem = _memory(names, first, second, groups, starts_differ=len(starts) > 1)
+        if 2 * span * least_pace > limit or (values := scouts.within(limit, times)) is None:
+            break
+        is_absent = not values[:, 0].any()
+        if not (problem := _lasting_difference(names, values, _PLAIN_CORRELATION)):
+            values = np.concatenate([values, others.through(times)], axis=2)
+            is_absent = not values[:, 0].any()
+            problem = (
+                _difference_in_mean(names, values, groups)
+                or _lasting_difference(names, values, _MOST_CORRELATION)
+                or ("" if ahead.relaxation_time else _untried_reaction(model, names, values, times))
+            )
         if not problem:
-            return BurnIn(1.5 * span, float(np.median(first[0]).round()), int(cells.fired.sum()))
+            fired = np.concatenate([scouts.cells.fired, others.cells.fired])
+            is_dear = (
+                len(starts) == 1 and not schedule.last_switch and fired[::2].sum() > 4 * fired[1::2].sum()
+            )
+            level = float(np.median(values[0, 0]).round())
+            return BurnIn(1.5 * float(span), level, int(fired.sum()), starts[0] if is_dear else None)
         span *= 2
     if is_absent:
         raise ConvergenceError(
-            f"{species} stays at 0, so its noise is not defined; check what should make it"
+            f"{species} dies out or stays at 0, so its noise is not defined; check what should make it"
         )
     raise ConvergenceError(
         f"the runs have not become stationary, or do not mix: {problem}. There is no figure to give. Look at "
@@ -73,50 +122,80 @@ def find_burn_in(pairs: Pairs, species: str, schedule: Schedule, max_events: flo
     )
 
 
-def _sample(pairs: Pairs, cells: Cells, times: Floats, names: list[str]) -> Floats:
-    """Each reporter's values, over (reporter, name, pair, time)."""
-    values = np.empty((2, len(names), _PAIRS, len(times)))
+class _Sampler:
+    """Some pairs, carried forward. Their values come over (reporter, name, pair, time)."""
 
-    def run(share: slice, tick: Tick) -> None:
-        rows = slice(2 * share.start, 2 * share.stop)
-        own = Cells(cells.states[rows], cells.weights[rows])
-        for stretch, *both in pairs.advance(own, times, [Name(name) for name in names], tick):
-            values[:, :, share, stretch] = both
+    def __init__(self, pairs: Pairs, names: list[str], numbers: Integers, counts: Floats | None) -> None:
+        self._pairs, self._names = pairs, [Name(name) for name in names]
+        self.cells = pairs.start(_FIRST_PAIR + numbers, counts)
 
-    with progress.part("Finding the burn-in"):
-        pairs.share_out(run, _PAIRS, len(names) * len(times))
-    return values
+    def through(self, times: Floats) -> Floats:
+        values = np.empty((2, len(self._names), len(self.cells.states) // 2, len(times)))
+
+        def run(share: slice, tick: Tick) -> None:
+            rows = slice(2 * share.start, 2 * share.stop)
+            own = Cells(self.cells.states[rows], self.cells.weights[rows])
+            for stretch, *both in self._pairs.advance(own, times, self._names, tick):
+                values[:, :, share, stretch] = both
+
+        with progress.part("Finding the burn-in"):
+            self._pairs.share_out(run, values.shape[2], len(self._names) * len(times))
+        return values
+
+    def at(self, time: float) -> Floats:
+        return self.through(np.array([time]))[..., 0]
+
+    def within(self, limit: float, times: Floats) -> Floats | None:
+        """Like `through`, but in short steps, giving up once the cells have fired `limit` reactions each."""
+        values = []
+        for time in times:
+            values.append(self.at(time))
+            if self.cells.fired.mean() > limit:
+                return None
+        return np.stack(values, axis=-1)
 
 
-def _memory(names: list[str], first: Floats, second: Floats, groups: Floats, *, starts_differ: bool) -> str:
-    """What still shows a memory of the start, in words; nothing if all is forgotten."""
-    for name, one, other in zip(names, first, second, strict=True):
-        difference = one - other
-        if not difference.any():
-            if name == names[0]:
-                return f"{name} never varies between two reporters"
-            continue
+def _difference_in_mean(names: list[str], values: Floats, groups: Integers) -> str:
+    """This check and those below say in words what still shows a memory of the start, or say nothing."""
+    for name, one, other in zip(names, *values, strict=True):
+        if name == names[0] and (one == other).all():
+            return f"{name} never varies between two reporters"
         for group in np.unique(groups):
-            if _is_nonzero(difference[groups == group].mean(axis=1)):
-                means = [f"{reporter[groups == group].mean():.4g}" for reporter in (one, other)]
-                cause = (
-                    "as in a switch stuck in one state" if starts_differ else "so the start is not forgotten"
-                )
-                return (
-                    f"cells started in different states keep {name} near {means[0]} and {means[1]}, {cause}"
-                )
+            gaps = (one - other)[groups == group].mean(axis=1)
+            if abs(gaps.mean()) > _MOST_Z * gaps.std(ddof=1) / math.sqrt(len(gaps)):
+                means = " and ".join(f"{reporter[groups == group].mean():.4g}" for reporter in (one, other))
+                return f"cells started in different states keep {name} near {means}"
+    return ""
+
+
+def _lasting_difference(names: list[str], values: Floats, most_correlation: float) -> str:
+    for name, one, other in zip(names, *values, strict=True):
+        difference = one - other
         power = (difference**2).mean(axis=1)
-        for lag in _LAGS:
+        for lag in _LAGS if power.any() else ():
             products = (difference[:, :-lag] * difference[:, lag:]).mean(axis=1)
             # Pooled, a few stuck pairs show; pair by pair, a few loud ones cannot drown the rest.
             pooled, each = products.sum() / power.sum(), (products[power > 0] / power[power > 0]).mean()
-            if max(abs(pooled), abs(each)) > _MOST_CORRELATION:
+            if max(abs(pooled), abs(each)) > most_correlation:
                 early, late = (one + other)[:, 0].mean() / 2, (one + other)[:, -1].mean() / 2
                 if late > 1.2 * early > 0:
-                    return f"the mean of {name} keeps growing (from {early:.4g} to {late:.4g} in the last stretch)"
+                    return f"the mean of {name} keeps growing (lately from {early:.4g} to {late:.4g})"
                 return f"cells keep their own level of {name}, as in a switch stuck in one state"
     return ""
 
 
-def _is_nonzero(values: Floats) -> bool:
-    return bool(abs(values.mean()) > _MOST_Z * values.std(ddof=1) / math.sqrt(len(values)))
+def _untried_reaction(model: Model, names: list[str], values: Floats, times: Floats) -> str:
+    """A species that has not moved may only be waiting for a rare reaction."""
+    still = {name for name, one, other in zip(names, *values, strict=True) if (one == other).all()}
+    state = {
+        **model.parameters,
+        **model.initial,
+        **dict(zip(names, values[0], strict=True)),
+        TIME.name: times,
+    }
+    for number, (propensity, change) in enumerate(zip(model.propensities, model.changes, strict=True), 1):
+        if not still.isdisjoint(change):
+            rate = float(np.mean(evaluate(propensity, state)))
+            if 0 < rate * 2 * _PAIRS * (times[-1] - times[0]) < _FEWEST_FIRINGS:
+                return f"reaction {number} fires only about once in a time of {1 / rate:.3g}"
+    return ""

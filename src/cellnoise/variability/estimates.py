@@ -72,5 +72,5 @@ class Tally:
         """The standard error of a function of the weighted means."""
         influence = gradient.copy()
         influence[_WEIGHT] = -gradient @ self.sums / self.sums[_WEIGHT]
-        spread = max(influence @ self.products @ influence, 0.0) * self.units / (self.units - 1)
+        spread = max(float(influence @ self.products @ influence), 0.0) * self.units / (self.units - 1)
         return float(math.sqrt(spread) / self.sums[_WEIGHT])

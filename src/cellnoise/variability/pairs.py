@@ -29,14 +29,14 @@ class Pairs:
     def start(
         self,
         environments: Integers,
-        second_start: Floats | None = None,
+        starts: Floats | None = None,
         widening: Mapping[str, float] | None = None,
     ) -> Cells:
-        """A pair in each environment. `second_start` has a row of counts for each pair's second reporter."""
+        """A pair in each environment. `starts` has counts over (pair, reporter, species), or broadcasts."""
         counts = {}
-        if second_start is not None:
-            for (name, first), second in zip(self.model.initial.items(), second_start.T, strict=True):
-                counts[name] = np.column_stack([np.full_like(second, first), second]).ravel()
+        if starts is not None:
+            rows = np.broadcast_to(starts, (len(environments), 2, len(self.model.species)))
+            counts = {name: rows[..., column].ravel() for column, name in enumerate(self.model.species)}
         numbers = (2 * environments[:, None] + np.arange(2)).ravel()
         return self.engine.start(
             self.seed, numbers, environments=numbers // 2, counts=counts, widening=widening
@@ -67,8 +67,8 @@ def _refuse_private_triggers(model: Model) -> None:
         own = [name for name in model.species if name in model.expand(formula).names - set(model.boundary)]
         if own:
             raise ModelError(
-                f"{place} depends on a reporter's own state ({listing(own)}), so two reporters could not share "
-                "it and the noise cannot be split; use simulate for the total noise"
+                f"{place} depends on a reporter's own state ({listing(own)}), so two reporters could not "
+                "share it and the noise cannot be split; use simulate for the total noise"
             )
     if "division" in causes:
         raise ModelError("two reporters cannot share division at a rate; give it a period")

@@ -57,19 +57,19 @@ def decompose_by_simulation(
     found = (
         BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, species, schedule, effort.max_events)
     )
-    burn_in, level, events = found
+    burn_in, events = found.length, found.events
     for _ in range(3):
         plan = _plan(model, schedule, burn_in, effort)
         check_environments(model, None, plan.start + plan.length)
-        measurement = _Measurement(pairs, species, plan, level)
+        measurement = _Measurement(pairs, species, plan, found)
         measurement.run(effort)
         events += measurement.events
         if not measurement.drifts():
             tally = measurement.tally
             details = {
                 "seed": seed,
-                "duration": tally.units * plan.length,
-                "burn_in": plan.start,
+                "duration": float(tally.units * plan.length),
+                "burn_in": float(plan.start),
                 "environments": tally.units,
                 "events": events,
             }
@@ -78,8 +78,9 @@ def decompose_by_simulation(
             )
         burn_in *= 4
     raise ConvergenceError(
-        f"the runs have not become stationary: {species} still drifts after a burn-in of {plan.start:.3g}. There "
-        "is no figure to give. Its mean or variance may not exist, as when a decay rate can come close to 0"
+        f"the runs have not become stationary: {species} still drifts after a burn-in of {plan.start:.3g}. "
+        "There is no figure to give. Its mean or variance may not exist, as when a decay rate can come "
+        "close to 0"
     )
 
 
@@ -89,8 +90,9 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _
     if not window and schedule.series_end is not None:
         if schedule.series_end < start + burn_in:
             raise ConvergenceError(
-                f"the series ends at t = {schedule.series_end:g}, but the network needs until {start:.3g} to forget "
-                "its start; lengthen the series, or say which times to average over with window=(start, end)"
+                f"the series ends at t = {schedule.series_end:g}, but the network needs until {start:.3g} "
+                "to forget its start; lengthen the series, or say which times to average over with "
+                "window=(start, end)"
             )
         window = (start, schedule.series_end)
 
@@ -112,6 +114,8 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _
     if effort.duration:
         environments = max(math.ceil(effort.duration / length - 1e-9), _FEWEST_LONG_RUNS)
     environments = _round_up(environments, batch)
+    if effort.duration and effort.duration > MAX_TOTAL_EVENTS * length:
+        raise ConvergenceError(f"this would take more than {MAX_TOTAL_EVENTS:g} runs; shorten the duration")
     if effort.duration and not window:
         length = effort.duration / environments
     if schedule.cycle and not window:
@@ -135,9 +139,10 @@ def _round_up(value: float, unit: int) -> int:
 class _Measurement:
     """Runs of one plan, in more and more environments."""
 
-    def __init__(self, pairs: Pairs, species: str, plan: _Plan, level: float) -> None:
+    def __init__(self, pairs: Pairs, species: str, plan: _Plan, found: BurnIn) -> None:
         self._pairs, self._species, self._plan = pairs, species, plan
-        self.tally, self.events = Tally(centre=level), 0
+        self.tally, self.events = Tally(centre=found.level), 0
+        self._counts = found.shortcut
         self.reporters = np.empty((0, 2))
 
     def drifts(self) -> bool:
@@ -172,12 +177,13 @@ class _Measurement:
         if events > MAX_TOTAL_EVENTS:
             remedy = "shorten the duration" if effort.duration else "raise rtol, or give a duration"
             raise ConvergenceError(
-                f"this would take about {events:.1g} reactions, past the limit of {MAX_TOTAL_EVENTS:g}; {remedy}"
+                f"this would take about {events:.1g} reactions, past the limit of {MAX_TOTAL_EVENTS:g}; "
+                f"{remedy}"
             )
         if not effort.duration and wanted > self.tally.units > 100 * first_guess:
             raise ConvergenceError(
-                f"the error of the noise in {self._species} does not shrink with more runs: rare environments "
-                "dominate, and its variance may not exist. There is no figure to give"
+                f"the error of the noise in {self._species} does not shrink with more runs: rare "
+                "environments dominate, and its variance may not exist. There is no figure to give"
             )
 
     def _add(self, count: int) -> None:
@@ -190,7 +196,7 @@ class _Measurement:
         sums, weights, kept = np.zeros((6, count)), np.empty(count), np.empty((count, len(kept_times), 2))
 
         def run(share: slice, tick: Tick) -> int:
-            cells = pairs.start(numbers[share], widening=plan.widening)
+            cells = pairs.start(numbers[share], self._counts, plan.widening)
             weights[share] = cells.weights[::2]
             # Each pair samples at its own phase, so nothing periodic can fall in step with the samples.
             cells.header(OUTPUT_DELAY)[:] = spacing * seeds.uniforms(
@@ -214,4 +220,4 @@ class _Measurement:
     def _fair_sample(self, kept: Floats, weights: Floats) -> Floats:
         """Pairs of values as an experiment would meet them, with the widening undone by rejection."""
         chances = seeds.uniforms(self._pairs.seed, "sample", self.tally.units + np.arange(len(weights)))[0]
-        return kept[chances * weights.max() < weights].reshape(-1, 2)
+        return np.reshape(kept[chances * weights.max() < weights], (-1, 2))
