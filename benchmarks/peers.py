@@ -16,6 +16,8 @@ from benchmarks.timing import POINTS
 # From an end time and a number of cells to each species' counts over (cell, time).
 Simulator = Callable[[float, int], dict[str, np.ndarray]]
 
+_MOST_DENSE_SPECIES = 100  # rebop's dense form visits every species for every reaction
+
 
 def rebop_settings(model: cn.Model) -> list[Simulator]:
     def number(name: re.Match) -> str:
@@ -33,7 +35,8 @@ def rebop_settings(model: cn.Model) -> list[Simulator]:
         runs = [core.run(until, POINTS - 1, params={}, seed=seed, sparse=sparse)[1] for seed in range(cells)]
         return {name: np.array([run[name] for run in runs]) for name in model.species}
 
-    return [partial(simulate, sparse=sparse) for sparse in (False, True)]
+    forms = (False, True) if len(model.species) <= _MOST_DENSE_SPECIES else (True,)
+    return [partial(simulate, sparse=sparse) for sparse in forms]
 
 
 def bngsim_settings(model: cn.Model) -> list[Simulator]:
