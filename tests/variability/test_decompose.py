@@ -33,9 +33,11 @@ def test_a_static_birth_rate():
     assert result.reporters.var() == pytest.approx(35, rel=0.25)
 
 
-def test_a_static_decay_rate():
-    lifetime = stats.invgamma(10, scale=10)
-    result = noise(BIRTH_DEATH.with_noise(cn.Static("kd", stats.gamma(10, scale=0.1))))
+@pytest.mark.parametrize(("shape", "rtol"), [(10, 0.01), (3, 0.03)])
+def test_a_static_decay_rate(shape, rtol):
+    # With shape 3 the variance barely exists, and much of it lies in rare cells that are slow to fill.
+    lifetime = stats.invgamma(shape)
+    result = noise(BIRTH_DEATH.with_noise(cn.Static("kd", stats.gamma(shape))), rtol=rtol)
     assert_agrees(result, exact(10 * lifetime.mean(), 10 * lifetime.mean(), 100 * lifetime.var()))
 
 

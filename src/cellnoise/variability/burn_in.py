@@ -34,13 +34,15 @@ _LAGS = (6, 8, 10)  # several, so that an oscillation cannot hide at a zero of i
 _MOST_CORRELATION, _PLAIN_CORRELATION = 0.15, 0.6
 _MOST_Z = 4.5
 _MOST_DOUBLINGS = 60
-_FEWEST_FIRINGS = 30  # of a reaction, in all pairs together, before its effect counts as seen
+_GRACE = 4  # times max_events, for a memory that is seen to fade, such as an oscillator's phase
+_FEWEST_FIRINGS = 30  # of a reaction, in all scouts together, before its effect counts as seen
 
 
 class BurnIn(NamedTuple):
     length: float  # about ten relaxation times
     level: float  # near the mean
     events: int
+    pace: float = 0.0  # one cell's reactions in unit time
     shortcut: Floats | None = None  # counts to start from, if the way from the initial state is much dearer
 
 
@@ -51,7 +53,7 @@ def find_burn_in(pairs: Pairs, species: str, schedule: Schedule, max_events: flo
     # Both starts may be forgotten before the last switch, and yet the network it leaves may not mix.
     later = Pairs(_after_switches(pairs, schedule), pairs.seed, pairs.threads)
     again = _search(later, species, schedule._replace(last_switch=0.0), max_events)
-    return BurnIn(max(found.length, again.length), found.level, found.events + again.events)
+    return found._replace(length=max(found.length, again.length), events=found.events + again.events)
 
 
 def _after_switches(pairs: Pairs, schedule: Schedule) -> Model:
@@ -88,29 +90,34 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
 
     span = 7 * ahead.relaxation_time if ahead.relaxation_time else 8 * ahead.first_wait
     problem = f"one relaxation of the network takes about {span / 7:.3g}"
-    is_absent = False
+    is_absent = is_fading = False
     limit = max_events + 4 * initial[[name not in model.boundary for name in model.species]].sum()
     # A forecast is trusted only when it is far past the limit.
     for _ in range(_MOST_DOUBLINGS if 0.2 * span * ahead.pace < limit else 0):
         times = schedule.last_switch + span * (1 + np.arange(1, _SAMPLES + 1) / _SAMPLES)
-        if 2 * span * least_pace > limit or (values := scouts.within(limit, times)) is None:
+        allowed = limit * _GRACE if is_fading else limit
+        if 2 * span * least_pace > limit or (values := scouts.within(allowed, times)) is None:
             break
-        is_absent = not values[:, 0].any()
-        if not (problem := _lasting_difference(names, values, _PLAIN_CORRELATION)):
+        is_absent, is_fading = not values[:, 0].any(), False
+        problem = _lasting_difference(names, values, _PLAIN_CORRELATION)
+        if not problem and not ahead.relaxation_time:
+            problem = _untried_reaction(model, names, values, times)
+        if not problem:
             values = np.concatenate([values, others.through(times)], axis=2)
             is_absent = not values[:, 0].any()
-            problem = (
-                _difference_in_mean(names, values, groups)
-                or _lasting_difference(names, values, _MOST_CORRELATION)
-                or ("" if ahead.relaxation_time else _untried_reaction(model, names, values, times))
-            )
+            problem = _lasting_difference(names, values, _MOST_CORRELATION)
+            is_fading = bool(problem)
+            problem = problem or _difference_in_mean(names, values, groups)
         if not problem:
             fired = np.concatenate([scouts.cells.fired, others.cells.fired])
-            is_dear = (
-                len(starts) == 1 and not schedule.last_switch and fired[::2].sum() > 4 * fired[1::2].sum()
+            is_dear = len(starts) == 1 and fired[::2].sum() > 4 * fired[1::2].sum()
+            return BurnIn(
+                length=max(1.5 * span, 2 * ahead.rare_relaxation_time),
+                level=float(np.median(values[0, 0]).round()),
+                events=int(fired.sum()),
+                pace=float(fired[1::2].mean() / times[-1]),
+                shortcut=starts[0] if is_dear and not schedule.last_switch else None,
             )
-            level = float(np.median(values[0, 0]).round())
-            return BurnIn(1.5 * float(span), level, int(fired.sum()), starts[0] if is_dear else None)
         span *= 2
     if is_absent:
         raise ConvergenceError(
@@ -196,6 +203,6 @@ def _untried_reaction(model: Model, names: list[str], values: Floats, times: Flo
     for number, (propensity, change) in enumerate(zip(model.propensities, model.changes, strict=True), 1):
         if not still.isdisjoint(change):
             rate = float(np.mean(evaluate(propensity, state)))
-            if 0 < rate * 2 * _PAIRS * (times[-1] - times[0]) < _FEWEST_FIRINGS:
+            if 0 < rate * 2 * _SCOUTS * (times[-1] - times[0]) < _FEWEST_FIRINGS:
                 return f"reaction {number} fires only about once in a time of {1 / rate:.3g}"
     return ""

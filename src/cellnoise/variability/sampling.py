@@ -25,7 +25,9 @@ _BATCH = 32  # environments come in multiples of this, which fill the lanes
 _FEWEST_LONG_RUNS, _FEWEST_SHORT_RUNS = 128, 2048  # for a standard error that can itself be trusted
 _MOST_IN_A_ROUND = 2**18
 _LONGEST_RUN = 32  # in burn-ins
+_FIRST_ROUND_EVENTS = 1e9  # past this, runs are shortened, in case less than the guess will do
 _SAMPLES_PER_BURN_IN = 16
+_EVENTS_PER_SAMPLE = 1000  # more samples cost next to nothing, and help when the memory has fast parts
 _MOST_SAMPLES = 4096
 _MOST_DRIFT = 5.0  # in standard errors
 _WIDENING = 0.4
@@ -59,7 +61,7 @@ def decompose_by_simulation(
     )
     burn_in, events = found.length, found.events
     for _ in range(3):
-        plan = _plan(model, schedule, burn_in, effort)
+        plan = _plan(model, schedule, burn_in, found.pace, effort)
         check_environments(model, None, plan.start + plan.length)
         measurement = _Measurement(pairs, species, plan, found)
         measurement.run(effort)
@@ -84,7 +86,7 @@ def decompose_by_simulation(
     )
 
 
-def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _Plan:
+def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort: Effort) -> _Plan:
     start = schedule.last_switch + burn_in
     window = effort.window
     if not window and schedule.series_end is not None:
@@ -108,7 +110,8 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _
     elif slow:
         length = burn_in / 2
     else:
-        likely_need = effort.duration or burn_in / effort.rtol**2 / 2
+        affordable = _FIRST_ROUND_EVENTS / (2 * pace) if pace else math.inf
+        likely_need = effort.duration or min(burn_in / effort.rtol**2 / 2, affordable)
         length = min(max(likely_need / fewest, burn_in), _LONGEST_RUN * burn_in)
     environments = fewest
     if effort.duration:
@@ -121,7 +124,7 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, effort: Effort) -> _
     if schedule.cycle and not window:
         length = _round_up(length / schedule.cycle, 2) * schedule.cycle
     samples = _SAMPLES_PER_BURN_IN * length / burn_in if burn_in else 256
-    samples = _round_up(min(max(samples, 8), _MOST_SAMPLES), 2)
+    samples = _round_up(min(max(samples, pace * length / _EVENTS_PER_SAMPLE, 8), _MOST_SAMPLES), 2)
     return _Plan(start, length, samples, environments, batch, _widening(slow), not window)
 
 

@@ -1,6 +1,7 @@
 """What the rate equations foretell: where cells might get stuck, and how slowly they relax."""
 
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from cellnoise.runtime.errors import ConvergenceError
 _MOST_SPECIES = 200  # past this the search for fixed points costs more than it saves
 _MOST_MOLECULES = 1e9
 _MOST_STARTS = 16  # so that each gets several pairs
-_RARE, _RARER = 1e-6, 1e-12  # shares of cells, far out in a static source's tails
+_TAILS = np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12])  # shares of cells, to one side
+_NEGLIGIBLE = 0.01  # of the largest part that any tail adds to the variance
 
 
 class Outlook(NamedTuple):
@@ -24,6 +26,7 @@ class Outlook(NamedTuple):
     relaxation_time: float | None  # the slowest, where the rate equations tell the whole story
     pace: float  # reactions in unit time at the stable states, where that time is known; else 0
     first_wait: float  # the mean time to a cell's first reaction
+    rare_relaxation_time: float = 0.0  # the slowest in rare, lasting environments that add to the variance
 
 
 def outlook(model: Model, species: str) -> Outlook:
@@ -45,11 +48,14 @@ def outlook(model: Model, species: str) -> Outlook:
     decays = [-float(value.real) for point in stable for value in point.eigenvalues]
     if not decays or model.events or any(TIME.name in law.names for law in model.laws):
         return Outlook(states, None, 0.0, first_wait)
+    relaxation_time, rare = 1 / min(decays), 0.0
     for source in model.noise:
         if isinstance(source, Static) and source.never_negative:
-            _refuse_endless_variance(model, species, source)
+            rare = max(rare, _relaxation_in_tails(model, species, source))
+        elif isinstance(source, LogNormalOU) and source.tau > 10 * relaxation_time:
+            rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
     pace = equations.rates([_amounts(point) for point in stable]).sum(axis=-1).mean()
-    return Outlook(states, 1 / min(decays), float(pace), first_wait)
+    return Outlook(states, relaxation_time, float(pace), first_wait, rare)
 
 
 def _amounts(point: FixedPoint) -> Floats:
@@ -68,34 +74,47 @@ def _stable_points(model: Model, values: dict[str, float]) -> tuple[RateEquation
     return equations, [point for point in points if point.stable]
 
 
-def _refuse_endless_variance(model: Model, species: str, source: Static) -> None:
-    """If a variance exists, the share p of cells furthest out adds p·level², which must shrink with p."""
-    reporter, shares = model.expand(Name(species)), np.array([_RARE, _RARER])
-    for tail in (shares, 1 - shares):
-        parts = []
-        for share, value in zip(shares, source.quantile(tail).tolist(), strict=True):
-            values = {**model.parameters, **_typical_values(model), source.parameter: value, TIME.name: 0.0}
-            points = _stable_points(model, {name: values[name] for name in model.fluctuating})[1]
-            levels = [evaluate(reporter, {**values, **model.initial, **point.state}) for point in points]
-            parts.append(share * max((float(level) ** 2 for level in levels), default=0.0))
-        if parts[1] > parts[0] / 2 > 0:
-            raise ConvergenceError(
-                f"the variance of {species} does not exist, or lies in cells too rare to sample: it soars as "
-                f"{source.parameter} nears {value:.3g}. There is no figure to give; use a distribution that "
-                "keeps away from such values"
-            )
+def _relaxation_in_tails(model: Model, species: str, source: Static | LogNormalOU) -> float:
+    """The share p of cells furthest out adds about p·(level − median)² to the variance.
+
+    That must shrink with p, or there is no variance; and wherever it counts, the cells need time to settle.
+    """
+    reporter, typical = model.expand(Name(species)), _typical_values(model)
+
+    def level_and_time(probability: float) -> tuple[float, float]:
+        values = typical | _values_at(model, source, probability)
+        points = _stable_points(model, values)[1]
+        known = {**model.parameters, **model.initial, **values, TIME.name: 0.0}
+        levels = [float(evaluate(reporter, {**known, **point.state})) for point in points]
+        times = [-1 / float(value.real) for point in points for value in point.eigenvalues]
+        return max(levels, default=math.nan), max(times, default=0.0)
+
+    found = np.array([[level_and_time(p) for p in side] for side in (_TAILS, 1 - _TAILS)])
+    median = level_and_time(0.5)[0]
+    parts = np.nan_to_num(_TAILS * (found[..., 0] - median) ** 2)
+    rounding = (1e-6 * np.nan_to_num(median)) ** 2
+    counts = parts > max(_NEGLIGIBLE * parts.max(), rounding)
+    if (counts[:, -1] & (parts[:, -1] > parts[:, -4] / 2)).any():
+        raise ConvergenceError(
+            f"the variance of {species} does not exist, or lies in cells too rare to sample: it soars at "
+            f"extreme values of {source.parameters[0]}. There is no figure to give; use a distribution that "
+            "keeps away from such values"
+        )
+    return float(found[..., 1][counts].max(initial=0.0))
+
+
+def _values_at(model: Model, source: Static | LogNormalOU, probability: float) -> dict[str, float]:
+    """The source's parameters at one quantile."""
+    if isinstance(source, Static):
+        return {source.parameter: float(source.quantile(np.array([probability]))[0])}
+    factor = math.exp(source.sigma * (NormalDist().inv_cdf(probability) - source.sigma / 2))
+    return {name: factor * model.parameters[name] for name in source.parameters}
 
 
 def _unusual_values(model: Model) -> list[dict[str, float]]:
     """Each random source in turn, about two standard deviations to either side."""
-    values: list[dict[str, float]] = []
-    for source in model.noise:
-        if isinstance(source, Static):
-            values += [{source.parameter: v} for v in source.quantile(np.array([0.025, 0.975])).tolist()]
-        elif isinstance(source, LogNormalOU):
-            factors = [math.exp(source.sigma * (z - source.sigma / 2)) for z in (-2, 2)]
-            values += [{name: f * model.parameters[name] for name in source.parameters} for f in factors]
-    return values
+    random = [source for source in model.noise if not isinstance(source, Series)]
+    return [_values_at(model, source, probability) for source in random for probability in (0.025, 0.975)]
 
 
 def _typical_values(model: Model) -> dict[str, float]:
