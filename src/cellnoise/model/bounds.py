@@ -180,6 +180,8 @@ def _power(base: Range, exponent: Range) -> Range:
     nearest_zero = call("min", call("max", low, 0), high)
     values = [call("^", value, end) for value in (low, nearest_zero, high) for end in dict.fromkeys(exponent)]
     pole = call("&&", call("<", power, 0), call("<", low, 0), call(">=", high, 0))
+    if power != exponent[1]:  # an exponent that jumps between whole numbers flips a negative base's sign
+        pole = call("||", pole, call("&&", call("<", base[0], 0), call("!=", *exponent)))
     return _unbounded_if(pole, (call("min", *values), call("max", *values)))
 
 

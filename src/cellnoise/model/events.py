@@ -9,6 +9,10 @@ from cellnoise.model.parser import Formula, as_expression
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import ModelError, located
 
+# Division at a fixed period comes this share early, so that rounding cannot put the third period of 0.1
+# just after an output at 0.3.
+EARLY = 1 - 1e-12
+
 Assignments = tuple[tuple[str, Expression], ...]
 
 

@@ -14,7 +14,7 @@ from cellnoise.model import validation
 from cellnoise.model.definitions import CONSTANTS, as_count, starting_values, written_out
 from cellnoise.model.events import Division, Event
 from cellnoise.model.expressions import TIME, Call, Expression, Name, call, factors, substitute
-from cellnoise.model.noise import Noise
+from cellnoise.model.noise import Noise, Series, Static
 from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula, as_expression, within_limits
 from cellnoise.model.reactions import Reaction
@@ -110,12 +110,12 @@ class Model:
     @cached_property
     def changes(self) -> tuple[dict[str, int], ...]:
         """For each reaction, the net change in every species that it changes."""
-        changes = []
+        changes, fixed = [], set(self.boundary)
         for reaction in self.reactions:
             net = dict(reaction.products)
             for species, count in reaction.reactants:
                 net[species] = net.get(species, 0) - count
-            changes.append({name: by for name, by in net.items() if by and name not in self.boundary})
+            changes.append({name: by for name, by in net.items() if by and name not in fixed})
         return tuple(changes)
 
     @cached_property
@@ -229,6 +229,11 @@ class Model:
                 raise ModelError(f"{name!r} is set by the rule {self.rules[name]}; change a parameter in it")
             if name not in current:
                 raise ModelError(unknown(kind, name, current))
+            if any(isinstance(s, Static | Series) and s.parameter == name for s in self.noise):
+                raise ModelError(
+                    f"{name!r} takes its values from its noise source, so a new value would have no effect; "
+                    "change the source"
+                )
         model = copy.copy(self)  # which keeps all that is cached, since none of it depends on values
         kept = {name: formula for name, formula in self.start_formulas.items() if name not in values}
         model._set(**{field: dict(current) | values}, start_formulas=kept)

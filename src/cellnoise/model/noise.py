@@ -88,7 +88,7 @@ class Static:
 
     @property
     def never_negative(self) -> bool:
-        return bool(self.quantile(np.zeros(1))[0] >= 0)
+        return bool(self.distribution.support()[0] >= 0)
 
     def quantile(self, probabilities: Floats) -> Floats:
         """The values below which the given fractions of cells lie."""

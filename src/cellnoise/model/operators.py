@@ -14,10 +14,11 @@ class Operator(NamedTuple):
     apply: Callable[..., Any]
     fewest: int = 1
     most: float = 1
+    pair: Callable[[Any, Any], Any] | None = None  # a quicker way with two arguments
 
 
 def _folding(pair: Callable[[Any, Any], Any]) -> Operator:
-    return Operator(lambda *values: reduce(pair, values), 2, math.inf)
+    return Operator(lambda *values: reduce(pair, values), 2, math.inf, pair)
 
 
 def _condition(test: Callable[..., Any], count: int = 2) -> Operator:
@@ -88,8 +89,11 @@ def evaluator(expression: Expression) -> Evaluator:
         return lambda _: expression.value
     if isinstance(expression, Name):
         return lambda values: values[expression.name]
-    apply = OPERATORS[expression.operator].apply
+    apply, _, _, pair = OPERATORS[expression.operator]
     arguments = [evaluator(argument) for argument in expression.arguments]
+    if len(arguments) == 2:
+        (left, right), combine = arguments, pair or apply
+        return lambda values: combine(left(values), right(values))
     return lambda values: apply(*[argument(values) for argument in arguments])
 
 

@@ -161,7 +161,7 @@ class _Parser:
             arguments.append(self.formula())
         self.expect(")", "',' or ')'")
         operator = _FUNCTION_SPELLINGS.get(name.text, name.text)
-        _, fewest, most = OPERATORS[operator]
+        _, fewest, most, _ = OPERATORS[operator]
         if operator == "piecewise" and (len(arguments) < fewest or len(arguments) % 2 == 0):
             raise self.error(
                 "piecewise needs a last value", name, "write piecewise(value, condition, otherwise)"

@@ -44,11 +44,15 @@ def located(place: str) -> Iterator[None]:
 def suggestion(name: object, known: Iterable[str]) -> str:
     """What to write in place of an unknown name: the nearest known one, or else the choices."""
     choices = list(known)
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
+    by_look = {_as_it_looks(choice): choice for choice in choices}
+    nearest = difflib.get_close_matches(_as_it_looks(str(name)), by_look, n=1, cutoff=0.5)
     if nearest:
-        return f"did you mean {by_lower_case[nearest[0]]!r}?"
+        return f"did you mean {by_look[nearest[0]]!r}?"
     return f"choose from {listing(choices)}" if choices else "there are none to choose from"
+
+
+def _as_it_looks(name: str) -> str:
+    return name.lower().replace("o", "0").replace("l", "1")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

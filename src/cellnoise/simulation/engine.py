@@ -16,11 +16,13 @@ from cellnoise.model.transforms import with_levels_apart
 from cellnoise.runtime import seeds
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.threads import Tick
-from cellnoise.simulation import cache, fragments
+from cellnoise.simulation import cache
+from cellnoise.simulation.build import places_of
 from cellnoise.simulation.environments import channel_table, draw_environments, series_tables
 from cellnoise.simulation.faults import RunawayWatch, explain_fault
 from cellnoise.simulation.kernel import rows, service
 from cellnoise.simulation.kernel.rows import HEADER_ROWS, LANES
+from cellnoise.simulation.methods import builder, exact_method
 from cellnoise.simulation.program import NEXT_DIVISION, Program
 
 BUFFER_VALUES = 2**20  # the most that one task holds at once, of states and of outputs each
@@ -45,17 +47,18 @@ class Cells:
 
 
 class Engine:
-    """Runs a model exactly. With `alone`, cells run one by one in the scalar loop, to the same result."""
+    """Runs a model by one of the compiled methods."""
 
-    def __init__(self, model: Model, *, alone: bool = False) -> None:
+    def __init__(self, model: Model, method: str = "auto", *, alone: bool = False) -> None:
+        self.method = exact_method(model) if method == "auto" else method
         self.model = model = with_levels_apart(model)
         self.program = program = Program(model)
-        self.width = 1 if alone else LANES
+        self.build = build = builder(self.method, alone=alone)(program)
+        self.width, self._offsets = build.width, build.offsets
         self.columns = {name: column for column, name in enumerate(program.rows, HEADER_ROWS)}
-        self._offsets = np.arange(HEADER_ROWS + len(program.rows)) * LANES
-        self.places = {name: int(self._offsets[column]) for name, column in self.columns.items()}
+        self.places = places_of(program, build.offsets)
         self._noise_tables = (channel_table(model, self.places), *series_tables(model, self.places))
-        self._kernel = cache.compiled_module(fragments.direct_module(program, self.places, alone=alone))
+        self._kernel = cache.compiled_module(build.source)
         self._serve = cache.compiled_service(numba.typeof(self._job(np.empty((0, 0)), np.empty(0), [])))
 
     def split(self, cells: int, values_per_cell: int, threads: int, together: int = 1) -> list[range]:
@@ -127,6 +130,7 @@ class Engine:
         control = np.zeros(1, service.CONTROL)
         control["advance"] = self._kernel.advance.address
         control["respond"] = self._kernel.respond.address if self.program.triggers else 0
+        control["tables"] = 0 if self.build.tables is None else self.build.tables.ctypes.data
         control["width"], control["steps"] = self.width, 8
         offsets = np.array([self.places[name] for name in recorded], np.int64)
         outputs = np.empty((len(recorded), len(states), len(times)))
@@ -136,7 +140,7 @@ class Engine:
 
     def _work(self, job: service.Job, watch: RunawayWatch) -> Iterator[float]:
         """Do a job in short slices, yielding the fraction done after each."""
-        block = _aligned_zeros(self._offsets[-1] + LANES)
+        block = _aligned_zeros(self._offsets.max() + LANES + self.build.scratch)
         block[self._offsets[:, None] + np.arange(self.width)] = job.states[0, :, None]
         block[rows.OUTPUT_TIME : rows.OUTPUT_TIME + LANES] = -math.inf
         job.control["block"] = block.ctypes.data

@@ -13,8 +13,8 @@ from cellnoise.simulation.request import Request
 _MOST_CELLS_ALONE = 2  # for each thread: a step of the scalar loop takes about half as long as a vector's
 
 
-def run_ensemble(request: Request) -> dict[str, Any]:
-    engine = Engine(request.model, alone=request.cells <= _MOST_CELLS_ALONE * request.threads)
+def run_ensemble(request: Request, method: str) -> dict[str, Any]:
+    engine = Engine(request.model, method, alone=request.cells <= _MOST_CELLS_ALONE * request.threads)
     formulas = [Name(name) for name in request.results]
 
     def run(numbers: range, tick: Tick) -> int:
@@ -28,4 +28,4 @@ def run_ensemble(request: Request) -> dict[str, Any]:
 
     shares = engine.split(request.cells, len(request.times) * len(formulas), request.threads)
     fired = run_tasks("Simulating", [partial(run, share) for share in shares], request.threads)
-    return {"events": sum(fired), "method": "lanes"}
+    return {"events": sum(fired), "method": engine.method}

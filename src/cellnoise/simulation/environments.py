@@ -43,8 +43,8 @@ def check_environments(model: Model, cells: int | None, until: float) -> None:
             )
         if isinstance(source, LogNormalOU) and until > MAX_KNOTS * knot_spacing(source):
             raise ModelError(
-                f"the noise on {source.parameters[0]} (tau={source.tau:g}) would change more than the limit of "
-                f"{MAX_KNOTS:g} times before t = {until:g}; check that tau is in the model's time unit"
+                f"the noise on {source.parameters[0]} (tau={source.tau:g}) would change more than the "
+                f"limit of {MAX_KNOTS:g} times before t = {until:g}; check that tau is in the model's units"
             )
 
 

@@ -46,9 +46,7 @@ def explain_fault(engine: Engine, lane: Floats) -> SimulationError:
     """The error for a lane that the kernel stopped."""
     clock, proposed = lane[rows.CLOCK], lane[rows.PROPOSED]
     if lane[rows.STATUS] == rows.ENDLESS_EVENTS:
-        return SimulationError(
-            f"events set each other off without end at t = {clock:g} (more than {events.MAX_CASCADE:,} firings)"
-        )
+        return SimulationError(f"events set each other off without end at t = {clock:g}; break the cycle")
     if lane[rows.STATUS] == rows.BAD_ASSIGNMENT:
         assignment = engine.program.assignments[int(lane[rows.SCRATCH])]
         if assignment.kind == events.LATER_TIME:
@@ -81,14 +79,14 @@ def refuse_runaway(model: Model, values: Mapping[str, float], until: float) -> N
     ahead = forecast(model, values, until)
     if ahead and ahead.species:
         raise SimulationError(
-            f"{ahead.species} is running away: it is {values[ahead.species]:.3g} at t = {values[TIME.name]:.3g}, and "
-            f"would gain more than the limit of {MAX_RISE:g} molecules by t = {ahead.time:.3g}; shorten the run, or "
-            "add a reaction that holds it back"
+            f"{ahead.species} is running away: it is {values[ahead.species]:.3g} at t = "
+            f"{values[TIME.name]:.3g}, and would gain more than the limit of {MAX_RISE:g} molecules by t = "
+            f"{ahead.time:.3g}; shorten the run, or add a reaction that holds it back"
         )
     if ahead and ahead.runaway:
         raise SimulationError(
-            f"one cell would fire more than the limit of {MAX_REACTIONS:g} reactions before t = {until:g}; check "
-            "the units of the fastest rates, shorten the run, or use method='langevin' or 'ode'"
+            f"one cell would fire more than the limit of {MAX_REACTIONS:g} reactions before t = {until:g}; "
+            "check the units of the fastest rates, shorten the run, or use method='langevin' or 'ode'"
         )
 
 

@@ -17,6 +17,7 @@ from cellnoise.kinetics.instant import EventRunner
 from cellnoise.model import LogNormalOU, Model, Series
 from cellnoise.model.bounds import as_condition, bounds
 from cellnoise.model.definitions import as_count
+from cellnoise.model.events import EARLY
 from cellnoise.model.expressions import TIME, Expression, Name, call, substitute
 from cellnoise.model.operators import Evaluator, evaluate, evaluator
 from cellnoise.model.transforms import with_levels_apart
@@ -91,22 +92,22 @@ class _Cell:
     def run(self, until: float) -> Iterator[float]:
         """Yield the time of each change just before making it, up to the first after `until`."""
         values = self.values = self.values_at(0.0)
-        division_due = self._period()
+        division_due, begin, end = self._period(), 0.0, 0.0
         while True:
             self.events.settle(values)
             now = values["time"]
-            if now >= division_due:
+            if now >= EARLY * division_due:
                 self._divide()
                 division_due += self._period()
                 continue
-            end = self._interval_end(now, division_due)
-            starts = ends = self._rates(values)
-            if self.timed and self.interpolation == "linear" and end < math.inf:
-                ends = self._rates(self.values_at(max(math.nextafter(end, 0), now)), check=end <= until)
-            hazards = self.rng.standard_exponential(len(starts)).tolist()
+            if now >= end or not self.step:
+                begin = now
+            end = self._interval_end(now, EARLY * division_due)
+            hazards = self.rng.standard_exponential(len(self.propensities)).tolist()
+            lines = self._lines(begin, end, until)
             waits = [
-                waiting_time(a, (b - a) / (end - now), h)
-                for a, b, h in zip(starts, ends, hazards, strict=True)
+                waiting_time(a0 + a1 * (now - begin), a1, hazard)
+                for (a0, a1), hazard in zip(lines, hazards, strict=True)
             ]
             time = min(now + min(waits), end)
             yield time
@@ -118,6 +119,14 @@ class _Cell:
 
     def values_at(self, time: float) -> Values:
         return self.values | {"time": time} | {series.parameter: series.at(time) for series in self.series}
+
+    def _lines(self, begin: float, end: float, until: float) -> list[tuple[float, float]]:
+        """Each propensity's a₀ and a₁ over an interval, in the present state."""
+        starts = self._rates(self.values_at(begin))
+        if not self.timed or self.interpolation == "step" or end == math.inf:
+            return [(a0, 0.0) for a0 in starts]
+        ends = self._rates(self.values_at(max(math.nextafter(end, 0), begin)), check=end <= until)
+        return [(a0, (last - a0) / (end - begin)) for a0, last in zip(starts, ends, strict=True)]
 
     def _rates(self, values: Values, *, check: bool = True) -> list[float]:
         rates = [float(propensity(values)) for propensity in self.propensities]
@@ -159,6 +168,7 @@ class _Cell:
 
     def _ranges(self, formulas: list[Expression]) -> list[tuple[Evaluator, ...]]:
         """The least and greatest values from now to the interval's end, of the formulas that change."""
+        signs = {*self.model.species, TIME.name}
         elapsed = call("+", TIME, call("-", Name("interval:start")))
         ramps = {
             s.parameter: call("+", Name(s.parameter), call("*", Name(f"{s.parameter}:slope"), elapsed))
@@ -168,7 +178,7 @@ class _Cell:
         changing = [
             formula for formula in (substitute(f, ramps) for f in formulas) if TIME.name in formula.names
         ]
-        return [tuple(map(evaluator, bounds(formula, TIME, _END))) for formula in changing]
+        return [tuple(map(evaluator, bounds(formula, TIME, _END, signs))) for formula in changing]
 
     def _interval_end(self, now: float, end: float) -> float:
         values = self.values | {"interval:start": now}
@@ -191,7 +201,7 @@ class _Cell:
 
     def _is_gentle(self, values: Values) -> bool:
         allowed = _ALLOWED_CHANGE[self.interpolation]
+        spans = ((low(values), high(values)) for low, high in self.rate_ranges)
         return all(low(values) == high(values) for low, high in self.trigger_ranges) and all(
-            high(values) - low(values) <= max(allowed * abs(low(values)), _NEGLIGIBLE / self.width)
-            for low, high in self.rate_ranges
+            most - least <= max(allowed * abs(least), _NEGLIGIBLE / self.width) for least, most in spans
         )

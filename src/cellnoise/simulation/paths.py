@@ -23,8 +23,8 @@ def in_one_environment(
     interpolation: str,
 ) -> Model:
     """The model as one cell meets it: each noise source has become a series with a single path."""
-    series = []
-    for number, source in enumerate(model.noise):
+    sources, model, series = model.noise, model.without_noise(), []
+    for number, source in enumerate(sources):
         rng = np.random.default_rng(seeds.stream(seed, "path", cell, number))
         if isinstance(source, Series):
             path = source.paths[cell % len(source.paths)]
@@ -36,7 +36,7 @@ def in_one_environment(
             times, factors = _lognormal_path(source, rng, until, spacing(source))
             for name, factor in zip(source.parameters, factors, strict=True):
                 series.append(Series(name, times, model.parameters[name] * factor, interpolation))
-    return model.without_noise().with_noise(*series)
+    return model.with_noise(*series)
 
 
 def _with_own_value(model: Model, parameter: str, value: float) -> Model:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cellnoise.model import Event, LogNormalOU, Model, Series
 from cellnoise.model.bounds import as_condition, never_negative
+from cellnoise.model.events import EARLY
 from cellnoise.model.expressions import (
     ONE,
     TIME,
@@ -29,6 +30,7 @@ from cellnoise.runtime.checks import Integers
 from cellnoise.simulation.kernel import events as kinds
 from cellnoise.simulation.kernel.environment import CHANNEL_ROWS, SERIES_ROWS
 
+WHOLE_POWERS = range(1, 17)
 DIVIDING, NEXT_DIVISION = "division:happening", "division:next"
 
 
@@ -164,7 +166,7 @@ class Program:
             self.changes.append({DIVIDING: 1})
             trigger, assignments[DIVIDING] = call(">", Name(DIVIDING), 0), ZERO
         elif division.period:
-            trigger = call(">=", TIME, Name(NEXT_DIVISION))
+            trigger = call(">=", TIME, call("*", EARLY, Name(NEXT_DIVISION)))
             assignments[NEXT_DIVISION] = call("+", Name(NEXT_DIVISION), division.period)
             special[NEXT_DIVISION] = kinds.LATER_TIME
         self._add_event(Event(trigger, assignments, values_at_trigger=False), "division", special)
@@ -177,11 +179,19 @@ class Program:
                 return node
             if node.names.isdisjoint(self.changing):
                 return self._constant(node)
-            if isinstance(node, Call) and node.operator == "^" and _is_small_whole(node.arguments[1]):
-                return call("^", rewrite(node.arguments[0], replacement), node.arguments[1])
+            if isinstance(node, Call) and node.operator == "^" and (whole := self._whole(node.arguments[1])):
+                return call("^", rewrite(node.arguments[0], replacement), whole)
             return None
 
         return rewrite(self.lowered(formula), replacement)
+
+    def _whole(self, exponent: Expression) -> int | None:
+        """An exponent to write out as a product, which is three times quicker than a general power."""
+        if any(name in self.changing or name in self.model.fluctuating for name in exponent.names):
+            return None
+        value = float(evaluate(exponent, self.model.parameters))
+        # For a parameter, only those at which the general power gives the very same bits.
+        return int(value) if value in (range(1, 5) if exponent.names else WHOLE_POWERS) else None
 
     def _constant(self, formula: Expression) -> Name:
         name = formula.name if isinstance(formula, Name) else f"constant:{formula}"
@@ -193,7 +203,3 @@ class Program:
             ):
                 self.nonnegative.add(name)
         return Name(name)
-
-
-def _is_small_whole(exponent: Expression) -> bool:
-    return isinstance(exponent, Number) and exponent.value in range(1, 17)

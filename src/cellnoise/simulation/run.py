@@ -73,7 +73,7 @@ def simulate(
     else:
         from cellnoise.simulation.ensemble import run_ensemble
 
-        details = run_ensemble(request)
+        details = run_ensemble(request, method)
     return _dataset(request, kinds, details)
 
 

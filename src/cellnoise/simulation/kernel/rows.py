@@ -4,7 +4,7 @@ Every name here is an offset from a lane's start. They are constants, so that th
 rows never overlap. The model's own rows follow these.
 """
 
-LANES = 32
+LANES = 64
 GROUP = 8  # lanes are stepped in groups of one widest vector
 
 CLOCK = 0 * LANES
