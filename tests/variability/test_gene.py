@@ -50,9 +50,9 @@ def test_some_sources(names, cv, tau):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("names", "cv", "tau"), [*ENTRIES, ("v0", 2, 1e6), ("v0", 1, 10)])
+@pytest.mark.parametrize(("names", "cv", "tau"), [*ENTRIES, ("v0", 2, 1e6), ("d1", 1, 1e6), ("v0", 1, 10)])
 def test_the_whole_table_and_extreme_time_scales(names, cv, tau):
-    check_gene(names, cv, tau, rtol=0.02)
+    check_gene(names, cv, tau, rtol=0.05 if names == "v0 v1" else 0.02)  # whose tail is by far the heaviest
 
 
 @pytest.mark.slow

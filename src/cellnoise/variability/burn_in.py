@@ -42,7 +42,7 @@ class BurnIn(NamedTuple):
     length: float  # about ten relaxation times
     level: float  # near the mean
     events: int
-    pace: float = 0.0  # one cell's reactions in unit time
+    pace: float = 0.0  # one cell's work in unit time, in reactions
     shortcut: Floats | None = None  # counts to start from, if the way from the initial state is much dearer
 
 
@@ -115,7 +115,7 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
                 length=max(1.5 * span, 2 * ahead.rare_relaxation_time),
                 level=float(np.median(values[0, 0]).round()),
                 events=int(fired.sum()),
-                pace=float(fired[1::2].mean() / times[-1]),
+                pace=max(float(fired[1::2].mean() / times[-1]), least_pace, _SAMPLES / span),
                 shortcut=starts[0] if is_dear and not schedule.last_switch else None,
             )
         span *= 2

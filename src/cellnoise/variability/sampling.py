@@ -25,6 +25,7 @@ _BATCH = 32  # environments come in multiples of this, which fill the lanes
 _FEWEST_LONG_RUNS, _FEWEST_SHORT_RUNS = 128, 2048  # for a standard error that can itself be trusted
 _MOST_IN_A_ROUND = 2**18
 _LONGEST_RUN = 32  # in burn-ins
+_CHEAP_EVENTS = 1e7  # worth spending at any rtol, since few samples give skewed errors
 _FIRST_ROUND_EVENTS = 1e9  # past this, runs are shortened, in case less than the guess will do
 _SAMPLES_PER_BURN_IN = 16
 _EVENTS_PER_SAMPLE = 1000  # more samples cost next to nothing, and help when the memory has fast parts
@@ -110,8 +111,8 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort:
     elif slow:
         length = burn_in / 2
     else:
-        affordable = _FIRST_ROUND_EVENTS / (2 * pace) if pace else math.inf
-        likely_need = effort.duration or min(burn_in / effort.rtol**2 / 2, affordable)
+        cheap, affordable = (events / (2 * pace) for events in (_CHEAP_EVENTS, _FIRST_ROUND_EVENTS))
+        likely_need = effort.duration or min(max(burn_in / effort.rtol**2 / 2, cheap), affordable)
         length = min(max(likely_need / fewest, burn_in), _LONGEST_RUN * burn_in)
     environments = fewest
     if effort.duration:
