@@ -16,7 +16,7 @@ VALUES = {"a": 1.5, "b": 2.0, "c": 0.25}
 
 def calls(inner):
     def of(name):
-        _, fewest, most = OPERATORS[name]
+        _, fewest, most, _ = OPERATORS[name]
         counts = [fewest] if most == fewest else [fewest, fewest + 2]
         return (
             st.sampled_from(counts).flatmap(lambda n: st.tuples(*[inner] * n)).map(lambda a: call(name, *a))

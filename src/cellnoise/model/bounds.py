@@ -5,7 +5,7 @@ A bound of NaN means that nothing is known.
 """
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from functools import cache
 
 from cellnoise.model.expressions import COMPARISONS, TIME, ZERO, Call, Expression, Name, Number, call, walk
@@ -59,17 +59,24 @@ def switch_times(expression: Expression) -> list[Expression]:
 
 
 def bounds(
-    expression: Expression, start: Expression, end: Expression, nonnegative: Container[str] = ()
+    expression: Expression,
+    start: Expression,
+    end: Expression,
+    nonnegative: Container[str] = (),
+    known: Mapping[Expression, Range] | None = None,
 ) -> Range:
     """The least and greatest value of a formula while the clock runs from `start` to `end`.
 
-    `nonnegative` names what is known never to be negative, which makes the result shorter.
+    `nonnegative` names what is known never to be negative, which makes the result shorter. `known` has
+    the ranges of any parts that are bounded already.
     """
 
     @cache
     def over(node: Expression) -> Range:
         if TIME.name not in node.names:
             return node, node
+        if known and node in known:
+            return known[node]
         if not isinstance(node, Call):
             return start, end
         operator, arguments = node.operator, node.arguments

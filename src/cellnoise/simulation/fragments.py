@@ -12,10 +12,10 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-from cellnoise.model.bounds import bounds, never_negative, switch_times
-from cellnoise.model.expressions import TIME, Expression, Name, Number, call
+from cellnoise.model.bounds import Range, bounds, never_negative, switch_times
+from cellnoise.model.expressions import TIME, ZERO, Expression, Name, Number, call, rewrite
 from cellnoise.simulation.build import Build, lane_offsets, places_of
-from cellnoise.simulation.kernel.rows import CLOCK, LANES
+from cellnoise.simulation.kernel.rows import CLOCK, LANES, WINDOW_END, WINDOW_START
 from cellnoise.simulation.program import Program
 from cellnoise.simulation.source import PREAMBLE, Function
 
@@ -23,26 +23,114 @@ START, END = Name("window:start"), Name("window:end")
 
 
 def build_direct(program: Program, *, alone: bool) -> Build:
-    """The module that runs a program by the direct method, on the lanes or for one cell alone."""
-    offsets = lane_offsets(program)
+    """The direct method, on the lanes or for one cell alone."""
+    drivers = _drivers(program)
+    offsets = lane_offsets(program, extra=2 * len(drivers))
     places = places_of(program, offsets)
     loop, fire = ("step_alone", _fire_by_table) if alone else ("step_lanes", _fire_by_masks)
-    propose = "thin" if program.timed else "wait_and_pick"
-    entry = (
-        "@entry\ndef advance(block, lanes, steps, tables):\n"
-        "    model = rates, ceiling, switch, unchanged, fire\n"
-        f"    return direct.{loop}(block, lanes, steps, direct.{propose}, model)\n"
-    )
-    timing = timing_fragments(program, places, program.propensities if program.timed else [])
-    source = "\n\n".join([PREAMBLE, _rates(program, places), fire(program, places), *timing, entry])
-    return Build(source, 1 if alone else LANES, offsets)
+    if program.timed:
+        names = [row.name for rows in drivers.values() for row in rows]
+        places |= dict(zip(names, offsets[-len(names) :].tolist(), strict=True))
+        fragments = _thinning_fragments(program, places, drivers)
+        stepping = f"thinning.{loop}(block, lanes, steps, (rates, excess, enclose, switch, unchanged, fire))"
+    else:
+        rates = Function("rates(cell)", places)
+        values = [rates.value(propensity) for propensity in program.propensities]
+        fragments = [
+            rates.returning(f"{_sums(rates, values)}, {_sound(rates, program, program.propensities)}")
+        ]
+        stepping = f"direct.{loop}(block, lanes, steps, (rates, unchanged, fire))"
+    entry = f"@entry\ndef advance(block, lanes, steps, tables):\n    return {stepping}\n"
+    parts = [PREAMBLE, *fragments, fire(program, places), *trigger_fragments(program, places), entry]
+    return Build("\n\n".join(parts), 1 if alone else LANES, offsets)
+
+
+def _drivers(program: Program) -> dict[Expression, tuple[Name, Name]]:
+    """The largest formulas in time that no reaction changes, each with the rows for its bounds."""
+    drivers: dict[Expression, tuple[Name, Name]] = {}
+
+    def collect(node: Expression) -> Expression | None:
+        if TIME.name in node.names and any(name in program.model.initial for name in node.names):
+            return None
+        if TIME.name in node.names:
+            drivers.setdefault(node, (Name(f"low:{len(drivers)}"), Name(f"high:{len(drivers)}")))
+        return node
+
+    for formula in (*program.propensities, *(trigger.condition for trigger in program.triggers)):
+        rewrite(formula, collect)
+    return drivers
+
+
+def _thinning_fragments(
+    program: Program, places: Mapping[str, int], drivers: Mapping[Expression, tuple[Name, Name]]
+) -> list[str]:
+    places = {**places, TIME.name: CLOCK, START.name: WINDOW_START, END.name: WINDOW_END}
+    enclose = Function("enclose(cell)", places)
+    for driver, rows in drivers.items():
+        for row, bound in zip(rows, bounds(driver, START, END, program.nonnegative), strict=True):
+            enclose.add(f"cell[{places[row.name]}] = {enclose.value(bound)}")
+
+    def over_window(formula: Expression) -> Range:
+        return bounds(formula, START, END, program.nonnegative, drivers)
+
+    rates, excess = Function("rates(cell)", places), Function("excess(cell)", places)
+    lows, gaps, excesses = [], [], []
+    for propensity in program.propensities:
+        low, high = over_window(propensity)
+        if timed := low != high:
+            low = call("max", low, 0)
+            gaps.append(call("max", call("+", high, call("-", low)), 0))
+        lows.append(rates.value(low))
+        excesses.append(
+            excess.value(call("max", call("+", propensity, call("-", low)), 0) if timed else ZERO)
+        )
+    gap = rates.value(call("+", *gaps) if gaps else ZERO)
+    steady = [propensity for propensity in program.propensities if TIME.name not in propensity.names]
+    tests = [f"({gap} < inf)", _sound(rates, program, steady, lows)]
+    for trigger in program.triggers:
+        if TIME.name in trigger.condition.names:
+            tests.append("({} == {})".format(*map(rates.value, over_window(trigger.condition))))
+    return [
+        enclose.returning(),
+        rates.returning(f"{_sums(rates, lows)}, {gap}, {_all(rates, tests)}"),
+        excess.returning(f"{_sums(excess, excesses)}, {_sound(excess, program, program.propensities)}"),
+        _switch(program, places, program.propensities),
+    ]
+
+
+def _running_sums(function: Function, values: list[str]) -> list[str]:
+    sums: list[str] = []
+    run = math.ceil(math.sqrt(len(values)))  # summed in runs, which the processor works on side by side
+    for first in range(0, len(values), run):
+        within = accumulate(values[first : first + run], lambda a, b: function.keep(f"{a} + {b}"))
+        sums += [function.keep(f"{sums[-1]} + {total}") if first else total for total in within]
+    return sums
+
+
+def _sums(function: Function, values: list[str]) -> str:
+    return f"({', '.join(_running_sums(function, values))},)"
+
+
+def _sound(
+    function: Function, program: Program, propensities: list[Expression], terms: list[str] | None = None
+) -> str:
+    """Whether no propensity is negative and their total (or that of `terms`) is finite."""
+    total = _running_sums(function, terms or [function.value(p) for p in propensities])[-1]
+    doubtful = [p for p in propensities if not never_negative(p, program.nonnegative)]
+    return _all(function, [f"({total} < inf)", *(f"({function.value(p)} >= 0.0)" for p in doubtful)])
 
 
 def timing_fragments(
     program: Program, places: Mapping[str, int], propensities: list[Expression]
 ) -> list[str]:
     """The fragments that watch the clock and the triggers, and the entry point that fires events."""
-    fragments = [_ceiling(program, places, propensities), _switch(program, places, propensities)]
+    watching = [_ceiling(program, places, propensities), _switch(program, places, propensities)]
+    return watching + trigger_fragments(program, places)
+
+
+def trigger_fragments(program: Program, places: Mapping[str, int]) -> list[str]:
+    """`unchanged`, and the entry point that fires events."""
+    fragments = []
     unchanged = Function("unchanged(cell)", {**places, TIME.name: CLOCK})
     tests = [
         f"({unchanged.value(t.condition)} == cell[{places[t.rows + ':held']}])" for t in program.triggers
@@ -56,24 +144,6 @@ def _all(function: Function, tests: Iterable[str]) -> str:
     for test in tests:
         result = test if result == "True" else function.keep(f"{result} & {test}")
     return result
-
-
-def _rates(program: Program, places: Mapping[str, int]) -> str:
-    rates = Function("rates(cell, time)", places, time=TIME)
-    values = [rates.value(propensity) for propensity in program.propensities]
-    sums: list[str] = []
-    run = math.ceil(math.sqrt(len(values)))  # summed in runs, which the processor works on side by side
-    for first in range(0, len(values), run):
-        within = accumulate(
-            values[first : first + run], lambda total, value: rates.keep(f"{total} + {value}")
-        )
-        sums += [rates.keep(f"{sums[-1]} + {total}") if first else total for total in within]
-    tests = [f"({sums[-1]} < inf)"] + [
-        f"({value} >= 0.0)"
-        for value, propensity in zip(values, program.propensities, strict=True)
-        if not never_negative(propensity, program.nonnegative)
-    ]
-    return rates.returning(f"({', '.join(sums)},), {_all(rates, tests)}")
 
 
 def _ceiling(program: Program, places: Mapping[str, int], propensities: list[Expression]) -> str:

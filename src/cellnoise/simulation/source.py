@@ -13,7 +13,7 @@ PREAMBLE = """\
 import math
 from math import inf, nan
 import numpy as np
-from cellnoise.simulation.kernel import direct, events, vector_math
+from cellnoise.simulation.kernel import direct, events, thinning, vector_math
 from cellnoise.simulation.kernel.primitives import entry, inlined, select
 """
 

@@ -4,11 +4,6 @@ A step proposes a move and then commits it. A lane that must first be served (an
 event, a fault) commits nothing, so it proposes the very same move afterwards. That is why the output
 grid, the number of lanes and the timing of service passes leave no trace in a trajectory.
 
-Rates that change between moves are thinned: candidates come at a rate that is sure to bound the total
-over a window ahead, and fire in proportion to the true rates at their own time. The window halves
-after a rejection and doubles when no candidate falls inside it, so it closes in on a pulse however
-narrow, and no pulse is stepped over.
-
 The functions passed in are the model's generated fragments; `fragments.py` says what each does.
 """
 
@@ -48,34 +43,17 @@ from cellnoise.simulation.kernel.rows import (
 from cellnoise.simulation.kernel.vector_math import log_of_normal
 
 Fragment = Callable[..., Any]
-Fragments = tuple[Fragment, Fragment, Fragment, Fragment, Fragment]
-
-# Its time; whether the rates are sound; whether a reaction fires; where the draw falls among the
-# running sums of the propensities; those sums; and the next window.
-Move = tuple[float, bool, bool, float, tuple[float, ...], float]
+Fragments = tuple[Fragment, Fragment, Fragment]
 
 
 @inlined
-def wait_and_pick(cell: Cell, rates: Fragment, _: Fragment, __: Fragment) -> Move:
-    """The next move when the rates are constant until the next knot."""
-    sums, sound = rates(cell, cell[CLOCK])
+def propose(cell: Cell, rates: Fragment) -> tuple[float, bool, bool, float, tuple[float, ...]]:
+    """The next move's time, whether the rates are sound, whether a reaction fires, the draw and the sums."""
+    sums, sound = rates(cell)
     time = cell[CLOCK] + cell[WAIT] / abs(sums[-1])  # abs, since a total of −0.0 must also mean never
     fires = time < cell[KNOT]
     time = select(sound, select(fires, time, cell[KNOT]), cell[CLOCK])
-    return time, sound, fires, cell[PICK] * sums[-1], sums, cell[WINDOW]
-
-
-@inlined
-def thin(cell: Cell, rates: Fragment, ceiling: Fragment, switch: Fragment) -> Move:
-    """The next move when rates or triggers depend on the clock."""
-    clock = cell[CLOCK]
-    end = window_end(cell, switch(cell))
-    bound = ceiling(cell, clock, end)
-    time = candidate_time(clock, end, bound, cell[WAIT])
-    sums, sound = rates(cell, time)
-    draw = cell[PICK] * bound
-    fires = (time < end) & (draw < sums[-1])
-    return time, sound, fires, draw, sums, next_window(cell[WINDOW], end - clock, time < end, fires)
+    return time, sound, fires, cell[PICK] * sums[-1], sums
 
 
 @inlined
@@ -129,10 +107,10 @@ def redraw(cell: Cell, spent: bool) -> None:
 
 
 @pasted
-def step_lanes(block: Cell, lanes: int, steps: int, propose: Fragment, model: Fragments) -> int:
+def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments) -> int:
     """Give each of the first `lanes` lanes `steps` tries at a move. Returns the tries made."""
     prefer_wide_vectors()
-    rates, ceiling, switch, unchanged, fire = model
+    rates, unchanged, fire = model
     for _ in range(steps):
         # Two short loops, because the processor then overlaps more of their iterations.
         for lane in range(lanes):
@@ -140,24 +118,24 @@ def step_lanes(block: Cell, lanes: int, steps: int, propose: Fragment, model: Fr
             redraw(cell, cell[WAIT] == 0.0)
         for lane in range(lanes):
             cell = shifted(block, lane)
-            time, sound, fires, draw, sums, window = propose(cell, rates, ceiling, switch)
+            time, sound, fires, draw, sums = propose(cell, rates)
             moves = may_move(cell, time, sound, unchanged(cell))
             fire(cell, sums, select(moves & fires, draw, math.inf))
-            commit(cell, moves, time, fires, window)
+            commit(cell, moves, time, fires, cell[WINDOW])
     return steps * lanes
 
 
 @pasted
-def step_alone(cell: Cell, _: int, steps: int, propose: Fragment, model: Fragments) -> int:
+def step_alone(cell: Cell, _: int, steps: int, model: Fragments) -> int:
     """Move one cell until it needs service. Branches let the next step begin before the clock is known."""
-    rates, ceiling, switch, unchanged, fire = model
+    rates, unchanged, fire = model
     redraw(cell, cell[WAIT] == 0.0)
     for step in range(steps):
-        time, sound, fires, draw, sums, window = propose(cell, rates, ceiling, switch)
+        time, sound, fires, draw, sums = propose(cell, rates)
         if not may_move(cell, time, sound, unchanged(cell)):
             return step + 1
         if fires:
             fire(cell, sums, draw)
-        commit(cell, True, time, fires, window)
+        commit(cell, True, time, fires, cell[WINDOW])
         redraw(cell, True)
     return steps

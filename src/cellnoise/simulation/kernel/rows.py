@@ -23,7 +23,10 @@ WAIT = 12 * LANES  # the next move's exponential number, or 0 once that is used 
 PICK = 13 * LANES  # and its uniform number
 REACTION_STREAM = 14 * LANES  # four rows
 ENVIRONMENT_STREAM = 18 * LANES  # four rows
-HEADER_ROWS = 22
+WINDOW_START = 22 * LANES
+WINDOW_END = 23 * LANES
+WINDOW_STATE = 24 * LANES  # 0 when its bounds no longer hold
+HEADER_ROWS = 25
 
 # What STATUS can be.
 RUNNING = 0.0

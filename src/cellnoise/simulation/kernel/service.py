@@ -33,6 +33,7 @@ from cellnoise.simulation.kernel.rows import (
     SERIES_KNOT,
     STATUS,
     TRIGGER_CHANGED,
+    WINDOW_STATE,
 )
 
 # The addresses of a block, of a model's two entry points and of their tables; how many lanes to use;
@@ -107,6 +108,7 @@ def serve(job: Job, budget: int) -> int:
             elif cell[CLOCK] < cell[KNOT]:  # at a knot, the environment moves first
                 if cell[STATUS] == TRIGGER_CHANGED:
                     call_entry(control.respond, cell, 0, 0, control.tables)
+                    cell[WINDOW_STATE] = 0.0
                 if cell[STATUS] != RUNNING:
                     return lane
 
