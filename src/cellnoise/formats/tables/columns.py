@@ -1,0 +1,62 @@
+"""Finding a table's columns, and taking numbers from them."""
+
+import numpy as np
+import pandas as pd
+
+from cellnoise.formats.tables.numerals import is_number, parse
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
+
+
+def find_column(table: pd.DataFrame, *names: str) -> str:
+    """The table's own name for the first of `names` that it has, whatever the letter case and spacing."""
+    columns = list(table.columns)
+    for name in names:
+        found = [column for column in columns if column == name.strip()]
+        found = found or [column for column in columns if _key(column) == _key(name)]
+        if len(found) > 1:
+            places = [str(at) for at, column in enumerate(columns, 1) if column in found]
+            raise CellNoiseError(f"columns {listing(places)} are all named {name!r}; rename all but one")
+        if found:
+            return str(found[0])
+    raise CellNoiseError(unknown("column", names[0], columns))
+
+
+def numeric_column(table: pd.DataFrame, name: str, *, missing: bool = False) -> Floats:
+    """A column as finite numbers. Empty cells are refused, or are NaN if `missing` allows them."""
+    column = table[find_column(table, name)]
+    with located(f"column {column.name!r}"):
+        if column.dtype.kind in "iuf":
+            values = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            values = _from_text(column, table.attrs.get("decimal", "."))
+        bad = np.isinf(values) if missing else ~np.isfinite(values)
+        if bad.any():
+            at = int(bad.argmax())
+            what = "has no value" if np.isnan(values[at]) else "is infinite"
+            raise CellNoiseError(f"row {column.index[at]} {what}; give it a number, or delete the row")
+    return values
+
+
+def _key(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+def _from_text(column: "pd.Series[str]", mark: str | None) -> Floats:
+    values = np.full(len(column), np.nan)
+    for at, (cell, absent) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True)):
+        if not absent:
+            value = parse(text := str(cell).strip(), mark)
+            if value is None:
+                raise CellNoiseError(f"row {column.index[at]} has {text[:40]!r}, {_fault(text, mark, at)}")
+            values[at] = value
+    return values
+
+
+def _fault(text: str, mark: str | None, at: int) -> str:
+    if not is_number(text):
+        hint = ", or if the names are in this row, say so with --header or header=" * (at < 3)
+        return f"which is not a number; correct or empty the cell{hint}"
+    if mark is None:
+        return "which may have decimals or thousands; give the decimal mark with --decimal or decimal="
+    return f"but the table's decimal mark is {mark!r}; use one mark throughout, or see --decimal or decimal="

@@ -1,0 +1,99 @@
+"""The text of a table, taken out of its file, archive or workbook."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import warnings
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cellnoise.runtime.errors import CellNoiseError, listing, unknown
+from cellnoise.runtime.files import read_bytes
+
+MOST_BYTES = 1_000_000_000
+
+_WORKBOOKS = (".xlsx", ".xlsm")
+_STREAMS: dict[str, Callable[[io.BytesIO], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+
+
+def table_bytes(path: Path, sheet: str | None) -> bytes:
+    """Delimited text. A sheet comes out as CSV, so that all tables are read by the same rules."""
+    content, suffix = read_bytes(path, MOST_BYTES), path.suffix.lower()
+    try:
+        if suffix in _STREAMS:
+            with _STREAMS[suffix](io.BytesIO(content)) as stream:
+                content, suffix = stream.read(MOST_BYTES + 1), Path(path.stem).suffix.lower()
+            _check_size(len(content))
+        elif suffix == ".zip":
+            content, suffix = _only_member(content)
+        if suffix in _WORKBOOKS:
+            return _sheet_as_csv(content, sheet)
+    except _DAMAGE as error:
+        raise CellNoiseError(f"cannot unpack it as {suffix} ({error}); copy or save it again") from None
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise CellNoiseError(f"cannot read {suffix} workbooks; save it as .xlsx or CSV")
+    if sheet is not None:
+        raise CellNoiseError("only an .xlsx workbook has sheets; leave out the sheet's name")
+    return content
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise CellNoiseError(f"unpacked, it is larger than the limit of {MOST_BYTES / 1e6:g} MB; split it")
+
+
+def _archive(content: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    _check_size(sum(member.file_size for member in archive.infolist()))
+    return archive
+
+
+def _only_member(content: bytes) -> tuple[bytes, str]:
+    with _archive(content) as archive:
+        # macOS adds a hidden twin of each file.
+        names = [n for n in archive.namelist() if not (n.endswith("/") or Path(n).name.startswith("."))]
+        if len(names) != 1:
+            raise CellNoiseError(f"expected one file in the archive, got {listing(names) or 0}; unpack it")
+        with archive.open(names[0]) as member:
+            return member.read(MOST_BYTES), Path(names[0]).suffix.lower()
+
+
+def _sheet_as_csv(content: bytes, name: str | None) -> bytes:
+    import openpyxl
+
+    _archive(content).close()
+    text = io.StringIO()
+    writer = csv.writer(text)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and the like
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            for row in _chosen_sheet(book.worksheets, name).values:
+                cells = list(row)
+                while cells and cells[-1] is None:
+                    cells.pop()
+                writer.writerow(cells)
+                _check_size(text.tell())
+    except (LookupError, ValueError, TypeError, SyntaxError) as error:
+        raise CellNoiseError(f"cannot read the workbook ({error}); save it again as .xlsx or CSV") from None
+    return text.getvalue().encode()
+
+
+def _chosen_sheet(worksheets: list[Any], name: str | None) -> Any:
+    for sheet in worksheets:
+        sheet.reset_dimensions()  # some programs declare a range that leaves out cells
+    filled = {s.title: s for s in worksheets if any(cell is not None for row in s.values for cell in row)}
+    if name is not None:
+        if name not in filled:
+            raise CellNoiseError(unknown("sheet", name, filled))
+        return filled[name]
+    if len(filled) > 1:
+        raise CellNoiseError(
+            f"the workbook has the sheets {listing(filled)}; name one with --sheet or sheet="
+        )
+    return next(iter(filled.values()), worksheets[0])

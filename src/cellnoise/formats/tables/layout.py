@@ -1,0 +1,151 @@
+"""Where a table is in its file: the separator, the header and the first row of data."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from cellnoise.formats.tables.numerals import MISSING, is_number
+from cellnoise.runtime.errors import CellNoiseError
+
+Row = list[str]
+
+_SAMPLED_ROWS = 300
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_TRACKMATE_HEADER_ROWS = 4  # keys, names, short names and units
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: Row | None  # None if there is no header
+    start: int  # how many rows come before the data
+    sample: list[Row]  # the first rows of data
+
+
+def find_layout(content: bytes, header: int | None) -> Layout:
+    """Judge from the first rows. `header` is the header's row, counted from 1, or 0 for none."""
+    separator, rows = _split(content)
+    if header is None:
+        header = _header_row(rows)
+        start = header or _first_data_row(rows)
+    elif header > len(rows):
+        raise CellNoiseError(f"the header must be within the first {len(rows)} rows, got row {header}")
+    else:
+        start = header
+    if not header:
+        return Layout(separator, None, start, rows[start:])
+    names = [name.removeprefix("# ") for name in rows[header - 1]]
+    start += _further_header_rows(names, rows[start:])
+    body = [row for row in rows[start:] if any(row)]
+    if body and all(len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(body, 1)):
+        names = ["", *names]  # R writes no name above its row numbers
+    return Layout(separator, names, start, rows[start:])
+
+
+def _rows(content: bytes, separator: str) -> list[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
+    records = islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _SAMPLED_ROWS)
+    return [[cell.strip() for cell in record] for record in records]
+
+
+def _split(content: bytes) -> tuple[str, list[Row]]:
+    """Commas come last, since they may be decimal marks."""
+    for separator in "\t;|,":
+        rows = _rows(content, separator)
+        filled = [row for row in rows if any(row)]
+        if not filled:
+            raise CellNoiseError("the table is empty")
+        if 2 * sum(len(row) > 1 for row in _lower_half(filled)) > len(_lower_half(filled)):
+            if separator == "," and _one_column_with_commas(filled):
+                break
+            return separator, rows
+    rows = _rows(content, "\t")
+    cells = [row[0] for row in _lower_half(rows) if row]
+    if all(" " in cell and all(map(is_number, cell.split())) for cell in cells) and not all(
+        map(is_number, cells)
+    ):
+        return " ", _rows(content, " ")
+    return "\t", rows
+
+
+def _one_column_with_commas(rows: list[Row]) -> bool:
+    """One name above rows such as 1,5."""
+    wide = [row for row in rows if len(row) > 1]
+    named = len(rows[0]) == 1 and not is_number(rows[0][0])
+    return named and all(is_number(",".join(row)) for row in wide)
+
+
+def _lower_half(rows: list[Row]) -> list[Row]:
+    """Rows that are data, if any are."""
+    filled = [row for row in rows if any(row)]
+    return filled[len(filled) // 2 :]
+
+
+def _extent(row: Row) -> int:
+    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
+
+
+def _numeric_columns(rows: list[Row]) -> set[int]:
+    votes: Counter[int] = Counter()
+    for row in _lower_half(rows)[-20:]:
+        for place, cell in enumerate(row):
+            if cell not in MISSING:
+                votes[place] += 1 if is_number(cell) else -1
+    return {place for place, lead in votes.items() if lead > 0}
+
+
+def _first_data_row(rows: list[Row]) -> int:
+    """The place of the first row with numbers, and no text, where the rows below have numbers."""
+    numeric = _numeric_columns(rows)
+    for at, row in enumerate(rows):
+        cells = [cell for place, cell in enumerate(row) if place in numeric and cell not in MISSING]
+        if cells and all(map(is_number, cells)) and not _is_note(row):
+            return at
+    return 0
+
+
+def _is_note(row: Row) -> bool:
+    return bool(row) and (row[0].startswith(("# ", "sep=")) or row[0].endswith(":") or ": " in row[0])
+
+
+def _header_row(rows: list[Row]) -> int:
+    """The header's row number, or 0. It heads the last block of wide rows above the data."""
+    numeric = _numeric_columns(rows)
+    width = Counter(map(_extent, _lower_half(rows))).most_common(1)[0][0]
+    # A title fills one cell; a header reaches the last column, or all but R's row numbers.
+    wide = [at for at, row in enumerate(rows) if _extent(row) >= max(width - 1, min(width, 2))]
+    if not numeric:
+        return next((at + 1 for at in wide if not _is_note(rows[at])), wide[0] + 1)
+    first = _first_data_row(rows)
+    above = [at for at in wide if at < first and not all(cell in MISSING for cell in rows[at])]
+    above = [at for at in above if _extent(rows[at]) >= width] or above
+    above = [at for at in above if not _is_note(rows[at])] or [at for at in above if rows[at][0][:1] == "#"][
+        -1:
+    ]
+    if not above:
+        return first + 1 if _names_times(rows[first], _lower_half(rows[first + 1 :])) else 0
+    top = above[-1]
+    while width > 1 and top - 1 in above:
+        top -= 1
+    return top + 1
+
+
+def _names_times(row: Row, below: list[Row]) -> bool:
+    """A wide table's header: labels, then rising numbers that the rows below do not share."""
+
+    def rises(cells: Row) -> bool:
+        numbers = [cell.replace(",", ".") for cell in cells if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell)]
+        return len(numbers) > 2 and all(float(a) < float(b) for a, b in pairwise(numbers))
+
+    labelled = not is_number(row[0]) and all(other[0] != row[0] for other in below)
+    return labelled and rises(row)
+
+
+def _further_header_rows(names: Row, below: list[Row]) -> int:
+    if names[0] == "LABEL" and below and below[0][:1] == ["Label"]:
+        return _TRACKMATE_HEADER_ROWS - 1
+    units = [cell for row in below[:1] for cell in row if cell]
+    return int(bool(units) and all(_UNIT.fullmatch(cell) and not is_number(cell[1:-1]) for cell in units))

@@ -1,0 +1,39 @@
+"""Numbers as they are written with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>")
+OTHER_MARK = {".": ",", ",": "."}
+
+_GROUPING = " \u00a0\u202f\u2009'’"
+
+
+def _pattern(mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})+"
+    digits = rf"(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    return re.compile(rf"[-+−]?(?:(?:{digits})(?:[eE][-+−]?[0-9]+)?|[iI]nf)")
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
+_TO_PLAIN = {mark: str.maketrans(f"{mark}−", ".-", other + _GROUPING) for mark, other in OTHER_MARK.items()}
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is a number with either decimal mark."""
+    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+
+
+def parse(text: str, mark: str | None) -> float | None:
+    """The number, or None if it is none. With no mark given, both marks must agree on it."""
+    if mark is None:
+        value = parse(text, ".")
+        return value if value == parse(text, ",") else None
+    return float(text.translate(_TO_PLAIN[mark])) if _PATTERNS[mark].fullmatch(text) else None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells prove. 1,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
+    point, comma = _PATTERNS["."].fullmatch, _PATTERNS[","].fullmatch
+    lead = sum(bool(point(cell)) - bool(comma(cell)) for cell in cells)
+    return None if lead == 0 else "." if lead > 0 else ","

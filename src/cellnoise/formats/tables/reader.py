@@ -1,0 +1,146 @@
+"""Reading a table into a DataFrame."""
+
+import csv
+import io
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cellnoise.formats.tables import numerals
+from cellnoise.formats.tables.containers import table_bytes
+from cellnoise.formats.tables.layout import Layout, find_layout
+from cellnoise.runtime import checks
+from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.files import PathLike
+
+TableSource = PathLike | pd.DataFrame
+
+MOST_CELLS = 200_000_000
+
+_SUMMARY = re.compile(r"(grand )?totals?:?|(sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
+_NOT_TEXT = "this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx"
+
+
+def read_table(
+    source: TableSource, *, decimal: str | None = None, header: int | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """Read CSV, TSV or xlsx, which may be compressed (gz, xz, bz2, zip), or tidy a DataFrame.
+
+    Blank rows are left out, and a file's index is the row number that a spreadsheet would show. Columns
+    without a name are called "column 1" and so on. A column that is not all numbers stays text.
+
+    decimal: "." or ",", for a file whose numbers do not show which it uses.
+    header: the row that has the names, counted from 1, or 0 if none has. By default it is found.
+    sheet: the sheet to read, in a workbook that has several.
+    """
+    if decimal is not None:
+        checks.choice("decimal mark", decimal, numerals.OTHER_MARK)
+    if header is not None:
+        header = checks.whole_number("the header's row", header)
+    if isinstance(source, pd.DataFrame):
+        names = _names([str(name) for name in source.columns], source.shape[1])
+        return _tidy(
+            source.set_axis(range(len(names)), axis=1), names, decimal or source.attrs.get("decimal", ".")
+        )
+    if not isinstance(source, str | os.PathLike):
+        raise CellNoiseError(f"expected a table's file name or a DataFrame, got {type(source).__name__}")
+    with located(str(source)):
+        content = table_bytes(Path(source), sheet)
+        if b"\0" in content:
+            raise CellNoiseError(_NOT_TEXT)
+        try:
+            return _read(content, find_layout(content, header), decimal)
+        except UnicodeDecodeError:
+            raise CellNoiseError(_NOT_TEXT) from None
+        except (csv.Error, pd.errors.ParserError) as error:
+            if long_row := re.search(r"Expected \d+ fields in line (\d+)", str(error)):
+                raise _too_many_values(long_row[1]) from None
+            raise CellNoiseError(
+                f"cannot split it into cells; look for an unclosed quote ({error})"
+            ) from None
+
+
+def _read(content: bytes, layout: Layout, mark: str | None) -> pd.DataFrame:
+    cells = [cell for row in layout.sample for cell in row][:5000]
+    mark = mark or numerals.decimal_mark(cells)
+    # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
+    if mark is None and layout.separator != ";" and any("." in c and numerals.is_number(c) for c in cells):
+        mark = "."
+    width = max(map(len, [layout.names or [""], *layout.sample]))
+    if width * max(content.count(b"\n"), content.count(b"\r")) > MOST_CELLS:
+        raise CellNoiseError(f"the table has more than the limit of {MOST_CELLS:,} cells; split it")
+    table = pd.read_csv(
+        io.BytesIO(content),
+        sep=layout.separator,
+        names=range(width),
+        skiprows=layout.start,
+        decimal=mark or ("," if layout.separator == ";" else "."),
+        # With the mark unknown, a semicolon file is kept as text until all its rows have been seen.
+        dtype=str if mark is None and layout.separator == ";" else None,
+        encoding="utf-8-sig",
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=numerals.MISSING,
+        low_memory=False,
+    )
+    table.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + len(table), name="row")
+    given = layout.names or []
+    for place in range(width):
+        if place >= len(given) or not given[place]:
+            filled = table[place].first_valid_index()
+            if filled is None:
+                del table[place]
+            elif given and place >= len(given):
+                raise _too_many_values(filled)
+    return _tidy(table, _names(given, width), mark)
+
+
+def _too_many_values(row: object) -> CellNoiseError:
+    return CellNoiseError(
+        f"row {row} has more values than there are columns; name every column, and put quotes around "
+        "a value that contains the separator"
+    )
+
+
+def _names(given: list[str], width: int) -> list[str]:
+    padded = given + [""] * (width - len(given))
+    return [" ".join(name.split()) or f"column {place}" for place, name in enumerate(padded, 1)]
+
+
+def _tidy(table: pd.DataFrame, names: list[str], mark: str | None) -> pd.DataFrame:
+    """Trim text, drop blank rows, and convert numbers that pandas could not, such as 1,234.5."""
+    distinct = {}
+    for place in table.columns:
+        if table[place].dtype.kind == "O":
+            codes, found = pd.factorize(table[place])
+            texts = [str(cell).strip() for cell in found.tolist()]
+            distinct[place] = codes, [None if text in numerals.MISSING else text for text in texts]
+    numeric = [p for p, (_, texts) in distinct.items() if all(numerals.is_number(t) for t in texts if t)]
+    mark = mark or numerals.decimal_mark(text for p in numeric for text in distinct[p][1] if text)
+    for place, (codes, cells) in distinct.items():
+        values = [numerals.parse(t, mark) if t else np.nan for t in cells] if place in numeric else [None]
+        # A missing cell has code -1, which picks the entry added at the end.
+        if None in values:
+            table[place] = np.array([*cells, None], dtype=object)[codes]
+        else:
+            table[place] = np.array([*values, np.nan])[codes]
+    table = table.dropna(how="all").set_axis([names[int(place)] for place in table.columns], axis=1)
+    if table.empty:
+        raise CellNoiseError("the table has no rows of data")
+    _refuse_summary(table)
+    table.attrs = {"decimal": mark}
+    return table
+
+
+def _refuse_summary(table: pd.DataFrame) -> None:
+    """A total or a mean under the data would otherwise count as one more cell."""
+    labels = table.iloc[:, 0]
+    last = labels.iloc[-1]
+    if isinstance(last, str) and _SUMMARY.fullmatch(last) and (labels == last).sum() == 1:
+        raise CellNoiseError(
+            f"row {labels.index[-1]} is a summary ({last!r}); delete it, or rename it if it is data"
+        )
