@@ -13,7 +13,7 @@ from cellnoise.cli import options
 from cellnoise.cli.models import build_model
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
-from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.runtime.errors import CellNoiseError, located
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -48,6 +48,14 @@ def simulate(
     method: Annotated[
         str, Option(metavar="NAME", help="auto, lanes, sparse, first-reaction, langevin or ode.")
     ] = "auto",
+    additive: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=OMEGA", help="For langevin: add white noise to a species. Repeatable."),
+    ] = None,
+    step: Annotated[
+        float | None,
+        Option(metavar="DT", help="The longest step of langevin, or the step of first-reaction."),
+    ] = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
@@ -64,12 +72,25 @@ def simulate(
 
     check_destinations(out, DATASET_SUFFIXES, plot)
     grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1)
+    with located("--additive"):
+        strengths = options.assignments(additive, "X=0.5")
+    with located("--initial"):
+        amounts = options.assignments(initial, "P=100")
     with progress_bar("preparing"):
-        network = build_model(model, system_size, parameters, initial, fluctuate)
+        network = build_model(model, system_size, parameters, None, fluctuate)
         recorded = options.items(species) or [*network.species, *network.rules]
         recorded += network.fluctuating if plot else ()
         runs = cn.simulate(
-            network, grid, cells=count, species=recorded, rng=seed, threads=threads, method=method
+            network,
+            grid,
+            cells=count,
+            species=recorded,
+            initial=amounts,
+            rng=seed,
+            threads=threads,
+            method=method,
+            additive=strengths or None,
+            step=step,
         )
     deliver(
         runs,
@@ -104,6 +125,7 @@ def summary(runs: xr.Dataset) -> str:
         lines.append(f"  and {hidden:,} more; choose with --species")
     facts = [f"method {about['method']}"]
     facts += [f"{about['events']:,} reactions fired"] if about.get("events") else []
+    facts += [f"{about['steps']:,} steps"] if about.get("steps") else []
     facts += [f"seed {about['seed']}"] if "seed" in about else []
     return "\n".join([*lines, ", ".join(facts)])
 

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from cellnoise.kinetics.timeline import SHORTEST
+from cellnoise.model import Model
+from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import COMPARISONS, TIME, ZERO, Call, Expression, call, walk
 from cellnoise.model.operators import Evaluator, evaluator
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import ModelError
 
 Course = Callable[[Floats], Mapping[str, Any]]  # every name's values at some times
 
@@ -79,3 +82,16 @@ def _between(start: float, end: float, shares: Floats) -> Floats:
     times = np.minimum(start + (end - start) * shares, end)
     times[-1] = end
     return times
+
+
+def refuse_exact_triggers(model: Model, moving: Set[str]) -> None:
+    """Refuse a trigger that waits for one of the `moving` names to equal something."""
+    for number, event in enumerate(model.events, 1):
+        for test in comparisons([as_condition(model.expand(event.trigger))], moving):
+            if test.operator in ("==", "!=") and not any(
+                getattr(side, "operator", None) in ("floor", "ceil") for side in test.arguments
+            ):
+                raise ModelError(
+                    f"event {event.name or number}: '{test}' tests an amount that changes smoothly in "
+                    "this method for an exact value; write the trigger with >= or <="
+                )

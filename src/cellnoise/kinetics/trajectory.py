@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.kinetics.crossings import Crossings, comparisons, moving_clocks
+from cellnoise.kinetics.crossings import Crossings, comparisons, moving_clocks, refuse_exact_triggers
 from cellnoise.kinetics.instant import EventRunner
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.kinetics.stepping import Stretch
@@ -17,7 +17,7 @@ from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import TIME
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.errors import ModelError, SimulationError, listing
+from cellnoise.runtime.errors import SimulationError, listing
 
 _TINY = 1e-300
 _START_COST = 10  # the work of starting a solver, in steps
@@ -101,15 +101,7 @@ class Trajectory:
         reacting = {name for change in self.equations.changes for name in change}
         moving = reacting | {path.parameter for path, _ in self._series if path.interpolation == "linear"}
         triggers = [as_condition(model.expand(event.trigger)) for event in model.events]
-        for number, (event, trigger) in enumerate(zip(model.events, triggers, strict=True), 1):
-            for test in comparisons([trigger], moving):
-                if test.operator in ("==", "!=") and not any(
-                    getattr(side, "operator", None) in ("floor", "ceil") for side in test.arguments
-                ):
-                    raise ModelError(
-                        f"event {event.name or number}: '{test}' tests an amount that changes smoothly in "
-                        "the rate equations for an exact value; write the trigger with >= or <="
-                    )
+        refuse_exact_triggers(model, moving)
         formulas = [*model.laws, *triggers, *self.equations.laws[len(model.laws) :]]
         self._timeline = Timeline(formulas)
         self._switches = Crossings(comparisons(formulas, moving))

@@ -15,9 +15,10 @@ from cellnoise.model.operators import evaluate
 from cellnoise.model.transforms import with_levels_apart
 from cellnoise.runtime import seeds
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.errors import SimulationError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation import cache
-from cellnoise.simulation.build import places_of
+from cellnoise.simulation.build import Build, places_of
 from cellnoise.simulation.environments import channel_table, draw_environments, series_tables
 from cellnoise.simulation.faults import RunawayWatch, explain_fault
 from cellnoise.simulation.kernel import rows, service
@@ -52,8 +53,7 @@ class Engine:
     def __init__(self, model: Model, method: str = "auto", *, alone: bool = False) -> None:
         self.method = exact_method(model) if method == "auto" else method
         self.model = model = with_levels_apart(model)
-        self.program = program = Program(model)
-        self.build = build = builder(self.method, alone=alone)(program)
+        self.program, self.build = program, build = self._prepared(model, alone=alone)
         self.width, self._offsets = build.width, build.offsets
         self.columns = {name: column for column, name in enumerate(program.rows, HEADER_ROWS)}
         self.places = places_of(program, build.offsets)
@@ -111,7 +111,7 @@ class Engine:
         lowered = [self.program.lowered(formula) for formula in formulas]
         recorded = sorted({name for formula in lowered for name in formula.names if name in self.columns})
         stretch = max(BUFFER_VALUES // (len(cells.states) * max(len(recorded), 1)), 1)
-        watch = RunawayWatch(self, times[-1])
+        watch = self._watch(times[-1])
         for first in range(0, len(times), stretch):
             part = times[first : first + stretch]
             job = self._job(cells.states, part, recorded)
@@ -125,6 +125,16 @@ class Engine:
                 slice(first, first + stretch),
                 [np.broadcast_to(evaluate(f, values), shape) for f in lowered],
             )
+
+    def _prepared(self, model: Model, *, alone: bool) -> tuple[Program, Build]:
+        program = Program(model)
+        return program, builder(self.method, alone=alone)(program)
+
+    def _watch(self, until: float) -> RunawayWatch:
+        return RunawayWatch(self, until)
+
+    def _fault(self, lane: Floats) -> SimulationError:
+        return explain_fault(self, lane)
 
     def _job(self, states: Floats, times: Floats, recorded: list[str]) -> service.Job:
         control = np.zeros(1, service.CONTROL)
@@ -153,7 +163,7 @@ class Engine:
                 yield 1.0
                 return
             if outcome != service.PAUSED:
-                raise explain_fault(self, block[outcome:])
+                raise self._fault(block[outcome:])
             budget = max(int(budget * min(_SLICE_SECONDS / (time.perf_counter() - started), 8)), 1024)
             active, loaded = int(job.control["active"][0]), int(job.control["loaded"][0])
             watch.look(block, active)

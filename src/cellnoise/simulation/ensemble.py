@@ -15,6 +15,11 @@ _MOST_CELLS_ALONE = 2  # for each thread: a step of the scalar loop takes about 
 
 def run_ensemble(request: Request, method: str) -> dict[str, Any]:
     engine = Engine(request.model, method, alone=request.cells <= _MOST_CELLS_ALONE * request.threads)
+    return {"events": run_cells(request, engine), "method": engine.method}
+
+
+def run_cells(request: Request, engine: Engine) -> int:
+    """Fill in the results. Returns how many moves the cells made."""
     formulas = [Name(name) for name in request.results]
 
     def run(numbers: range, tick: Tick) -> int:
@@ -27,5 +32,4 @@ def run_ensemble(request: Request, method: str) -> dict[str, Any]:
         return int(cells.fired.sum())
 
     shares = engine.split(request.cells, len(request.times) * len(formulas), request.threads)
-    fired = run_tasks("Simulating", [partial(run, share) for share in shares], request.threads)
-    return {"events": sum(fired), "method": engine.method}
+    return sum(run_tasks("Simulating", [partial(run, share) for share in shares], request.threads))

@@ -51,19 +51,22 @@ def explain_fault(engine: Engine, lane: Floats) -> SimulationError:
         assignment = engine.program.assignments[int(lane[rows.SCRATCH])]
         if assignment.kind == events.LATER_TIME:
             return SimulationError(f"division: the period must be above 0, but is not at t = {clock:g}")
-        remedy = "a count must be a whole number from 0 up, so use floor(...) or max(0, ...)"
+        remedies = {
+            events.COUNT: "a count must be a whole number from 0 up, so use floor(...) or max(0, ...)",
+            events.AMOUNT: "an amount must be finite and not negative, so use max(0, ...)",
+        }
         return SimulationError(
             f"{assignment.place}: it sets {assignment.target} to {proposed:.10g} at t = {clock:g}; "
-            + (remedy if assignment.kind == events.COUNT else "a parameter must stay finite")
+            + remedies.get(assignment.kind, "a parameter must stay finite")
         )
-    values = _values(engine, lane, proposed)
+    values = lane_values(engine, lane, proposed)
     rates = np.array([evaluate(propensity, values) for propensity in engine.program.propensities], float)
     # If each rate is sound by itself, their sum overflowed or rounding took one below zero.
     unsound = ~((rates >= 0) & (rates < math.inf))
     index = int(
         unsound.argmax() if unsound.any() else rates.argmax() if rates.max() > 1e300 else rates.argmin()
     )
-    return bad_propensity(engine.model, index, rates[index], _as_the_user_sees(engine, values))
+    return bad_propensity(engine.model, index, rates[index], as_the_user_sees(engine, values))
 
 
 def refuse_runaway(model: Model, values: Mapping[str, float], until: float) -> None:
@@ -107,15 +110,15 @@ class RunawayWatch:
         stalled = lane[rows.FIRED] * self._until > _SUSPECT_WORK * lane[rows.CLOCK]
         if stalled or (lane[self._places] > self._suspect_counts).any():
             self._fired = 2 * lane[rows.FIRED]
-            values = _as_the_user_sees(self._engine, _values(self._engine, lane, lane[rows.CLOCK]))
+            values = as_the_user_sees(self._engine, lane_values(self._engine, lane, lane[rows.CLOCK]))
             refuse_runaway(self._engine.model, values, self._until)
 
 
-def _values(engine: Engine, lane: Floats, time: float) -> dict[str, float]:
+def lane_values(engine: Engine, lane: Floats, time: float) -> dict[str, float]:
     in_rows = {name: float(lane[place]) for name, place in engine.places.items()}
     return {**engine.model.parameters, **in_rows, TIME.name: float(time)}
 
 
-def _as_the_user_sees(engine: Engine, values: Mapping[str, float]) -> dict[str, float]:
+def as_the_user_sees(engine: Engine, values: Mapping[str, float]) -> dict[str, float]:
     names = (*engine.model.species, *engine.model.parameters, TIME.name)
     return {name: float(evaluate(engine.program.lowered(Name(name)), values)) for name in names}

@@ -4,7 +4,7 @@ Rows that the model does not name have a colon in theirs, which no user's name c
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,7 @@ class Program:
     """What the kernel simulates. Division is lowered to an event, and its rate to one more reaction."""
 
     model: Model
+    continuous: bool = False  # whether amounts can be fractions
     rows: dict[str, None] = field(default_factory=dict)  # in order; those that come in groups are first
     grouped: int = 0  # how many rows come in groups
     meanings: dict[str, Expression] = field(default_factory=dict)  # of the parameters with noise
@@ -72,7 +73,7 @@ class Program:
         self.nonnegative |= {name for name, value in model.parameters.items() if value >= 0}
         self.nonnegative -= model.assigned - set(model.species)
         self._add_noise()
-        self.propensities, self.changes = list(map(self._hoisted, model.propensities)), list(model.changes)
+        self.propensities, self.changes = list(map(self._hoisted, self._laws)), list(model.changes)
         for number, event in enumerate(model.events, 1):
             self._add_event(event, f"event {event.name or number}")
         self._add_division()
@@ -110,6 +111,14 @@ class Program:
         )
 
     @property
+    def _laws(self) -> Sequence[Expression]:
+        if not self.continuous:
+            return self.model.propensities
+        from cellnoise.kinetics.exhaustion import continuous_laws
+
+        return continuous_laws(self.model, taper=True)
+
+    @property
     def _division_rows(self) -> list[str]:
         division = self.model.division
         return [DIVIDING if division.rate else NEXT_DIVISION] if division else []
@@ -144,11 +153,11 @@ class Program:
     def _add_event(self, event: Event, place: str, special: dict[str, int] | None = None) -> None:
         rows = f"event:{len(self.triggers)}"
         self._add_group(rows, kinds.EVENT_ROWS)
-        assignments = []
+        assignments, of_species = [], kinds.AMOUNT if self.continuous else kinds.COUNT
         for number, (target, value) in enumerate(event.set):
             self._add_group(f"{rows}:{number}", kinds.ASSIGNMENT_ROWS)
             kind = (special or {}).get(
-                target, kinds.COUNT if target in self.model.initial else kinds.PARAMETER
+                target, of_species if target in self.model.initial else kinds.PARAMETER
             )
             assignments.append(Assignment(f"{rows}:{number}", target, self._hoisted(value), kind, place))
         priority = self._hoisted(event.priority) if event.priority else Number(-math.inf)
@@ -160,7 +169,9 @@ class Program:
         if not division:
             return
         assignments = {name: Name(name) for name in division.partition} | dict(division.reset)
-        special = dict.fromkeys(division.partition, kinds.HALVED_COUNT)
+        special = dict.fromkeys(
+            division.partition, kinds.HALVED_AMOUNT if self.continuous else kinds.HALVED_COUNT
+        )
         if division.rate:
             self.propensities.append(self._hoisted(division.rate))
             self.changes.append({DIVIDING: 1})

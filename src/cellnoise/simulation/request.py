@@ -14,7 +14,7 @@ class Request(NamedTuple):
     model: Model
     times: Floats
     cells: int
-    counts: dict[str, Floats]  # the initial counts that differ between cells
+    counts: dict[str, Floats]  # the initial counts that differ between cells or are not whole
     seed: int
     threads: int
     results: dict[str, NDArray[Any]]  # by name, over (cell, time)

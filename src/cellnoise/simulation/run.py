@@ -23,7 +23,13 @@ from cellnoise.simulation.request import Request
 if TYPE_CHECKING:
     import xarray as xr
 
-METHODS = ("auto", "lanes", "first-reaction")
+METHODS = ("auto", "lanes", "sparse", "first-reaction", "langevin", "ode")
+_CONTINUOUS = ("langevin", "ode")
+_TAKEN_BY = {
+    "interpolation": ["first-reaction"],
+    "step": ["first-reaction", "langevin"],
+    "additive": ["langevin"],
+}
 
 
 def simulate(
@@ -38,28 +44,37 @@ def simulate(
     method: str = "auto",
     interpolation: str | None = None,
     step: float | None = None,
+    additive: Mapping[str, float] | None = None,
 ) -> xr.Dataset:
     """Simulate independent cells from time 0, and record them at `times`.
 
     species: the species, rules and parameters to record; by default every species and rule.
     initial: counts that replace the model's, each one number or one for every cell.
     rng: a seed or a NumPy generator. Cell i depends on the seed and on i alone.
-    method: "auto" is exact and fast. "first-reaction" is the slow reference algorithm, which alone takes
+    method: "auto" is exact and fast. "first-reaction" is the slow reference algorithm, which takes
         an `interpolation` ("linear" or "step") of the propensities over intervals of length `step`.
+        "langevin" is the chemical Langevin equation, with steps no longer than `step` if that is given,
+        and "ode" the rate equations. In both, amounts are floats.
+    additive: for "langevin", the strength ω of white noise added to each species named.
 
-    Returns a Dataset over (cell, time), with the number of reactions fired in `attrs["events"]`.
+    Returns a Dataset over (cell, time), with the reactions that an exact method fired in `attrs["events"]`.
     """
     check_model(model)
     method = checks.choice("method", method, METHODS)
+    for option, value in {"interpolation": interpolation, "step": step, "additive": additive}.items():
+        if value is not None and method not in _TAKEN_BY[option]:
+            others = " or ".join(map(repr, _TAKEN_BY[option]))
+            raise CellNoiseError(f"method {method!r} takes no {option}; leave it out, or use method {others}")
+    whole = method not in _CONTINUOUS
     grid = checks.ordered_times("times", times)
     checks.number("the first time (the clock starts at 0)", grid[0], at_least=0)
     cells = checks.whole_number("cells", cells, at_least=1)
     kinds = _recorded(model, species)
     require_memory(8 * cells * (len(grid) * len(kinds) + 1), "record fewer cells, times or species")
     check_environments(model, cells, grid[-1])
-    model, counts = _starting_counts(model, initial, cells)
+    model, counts = _starting_counts(model, initial, cells, whole=whole)
     results = {
-        name: np.empty((cells, len(grid)), np.int64 if kind == "species" else np.float64)
+        name: np.empty((cells, len(grid)), np.int64 if kind == "species" and whole else np.float64)
         for name, kind in kinds.items()
     }
     request = Request(model, grid, cells, counts, resolve_seed(rng), thread_count(threads), results)
@@ -68,8 +83,14 @@ def simulate(
         from cellnoise.simulation.first_reaction import run_first_reaction
 
         details = run_first_reaction(request, interpolation or "linear", step)
-    elif interpolation is not None or step is not None:
-        raise CellNoiseError(f"method {method!r} is exact and takes no interpolation or step")
+    elif method == "langevin":
+        from cellnoise.simulation.langevin import run_langevin
+
+        details = run_langevin(request, additive, step)
+    elif method == "ode":
+        from cellnoise.simulation.ode import run_ode
+
+        details = run_ode(request)
     else:
         from cellnoise.simulation.ensemble import run_ensemble
 
@@ -97,8 +118,10 @@ def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str
     return {name: kinds[name] for name in names}
 
 
-def _starting_counts(model: Model, initial: Any, cells: int) -> tuple[Model, dict[str, checks.Floats]]:
-    """The model with the counts that all cells share, and the counts that differ between cells."""
+def _starting_counts(
+    model: Model, initial: Any, cells: int, *, whole: bool
+) -> tuple[Model, dict[str, checks.Floats]]:
+    """The model with the counts that it can hold, and those that differ by cell or are fractions."""
     if not isinstance(initial, Mapping | None):
         raise CellNoiseError(f"initial must map species to counts, got {reprlib.repr(initial)}")
     shared, each = {}, {}
@@ -107,11 +130,20 @@ def _starting_counts(model: Model, initial: Any, cells: int) -> tuple[Model, dic
             counts = checks.numbers(f"the count of {name}", given)
             if counts.ndim and counts.shape != (cells,):
                 raise ModelError(f"{name} needs one count, or {cells} (one a cell), got shape {counts.shape}")
-            wrong = (counts != np.round(counts)) | (counts < 0) | (counts > MAX_COUNT)
-            shared[name] = float(counts.flat[wrong.argmax()])  # the model then words any fault
-            if counts.ndim:
-                each[name] = counts
-        return model.with_initial(shared) if shared else model, {name: c.round() for name, c in each.items()}
+            checked = counts if whole else np.where(counts < 0, counts, np.round(counts))
+            wrong = (checked != np.round(checked)) | (checked < 0) | (checked > MAX_COUNT)
+            shared[name] = float(checked.flat[wrong.argmax()])  # the model then words any fault
+            if counts.ndim or counts != checked:
+                each[name] = np.broadcast_to(counts.round() if whole else counts, cells)
+        model = model.with_initial(shared) if shared else model
+        for target, formula in model.start_formulas.items():
+            for name in sorted(model.expand(formula).names & each.keys()):
+                if (each[name] != model.initial[name]).any():
+                    raise ModelError(
+                        f"the starting value of {target} is worked out from {name}, which must then be one "
+                        f"whole number for all cells; give {target} a value of its own"
+                    )
+        return model, each
 
 
 def _dataset(request: Request, kinds: Mapping[str, str], details: Mapping[str, Any]) -> xr.Dataset:

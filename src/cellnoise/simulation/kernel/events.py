@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from cellnoise.simulation.kernel.primitives import Cell, inlined, shifted
-from cellnoise.simulation.kernel.random import draw_pair, heads, keep
+from cellnoise.simulation.kernel.primitives import Cell, inlined, select, shifted
+from cellnoise.simulation.kernel.random import draw_pair, heads, keep, normal
 from cellnoise.simulation.kernel.rows import (
     BAD_ASSIGNMENT,
     CLOCK,
@@ -27,7 +27,16 @@ ASSIGNMENT_ROWS = ("value", "kept")
 _VALUE, _KEPT = 0, LANES
 
 # What an assignment sets.
-PARAMETER, COUNT, HALVED_COUNT, LATER_TIME = range(4)
+PARAMETER, COUNT, HALVED_COUNT, LATER_TIME, AMOUNT, HALVED_AMOUNT = range(6)
+
+
+@inlined
+def _normal_half(cell: Cell, amount: float) -> float:
+    """A daughter's share of a continuous amount, with the binomial mean and variance."""
+    first, second, state = draw_pair(cell, REACTION_STREAM)
+    keep(cell, REACTION_STREAM, state, True)
+    excess = math.sqrt(amount) * normal(first, second)
+    return 0.5 * (amount + select(abs(excess) < amount, excess, math.copysign(amount, excess)))
 
 
 @inlined
@@ -70,6 +79,11 @@ def fire_events(cell: Cell, inspect: Callable[[Cell], None], events: Any, assign
             kind, sound = assignments[assignment, 2], abs(value) < math.inf
             if kind == HALVED_COUNT:
                 value = heads(cell, REACTION_STREAM, value)
+            elif kind == HALVED_AMOUNT:
+                value = _normal_half(cell, value)
+            elif kind == AMOUNT:
+                sound = -1e-9 <= value < math.inf
+                value = 0.0 if sound and value < 0.0 else value
             elif kind == LATER_TIME:
                 sound = value > cell[CLOCK]
             elif kind == COUNT:
