@@ -11,13 +11,16 @@ from benchmarks.report import Row, at_least, at_most
 from benchmarks.timing import time_command, time_simulation
 
 UNTIL = 5000
+CELLS = 16
 
 
 def run():
-    small = compare(Case("600 reactions", ring(100), UNTIL), at_least(2), cells=16, peer_cells=2, sample=12)
+    small = compare(
+        Case("600 reactions", ring(100), UNTIL), at_least(2), cells=CELLS, peer_cells=2, sample=12
+    )
     yield small
     model = ring(1000)
-    cost, _ = time_simulation(model, UNTIL, cells=2)
+    cost, _ = time_simulation(model, UNTIL, cells=CELLS)
     yield Row("6,000 reactions", cost, "ns", {"cellnoise, 600 reactions": small.ours}, at_least(0.5))
 
     with tempfile.TemporaryDirectory() as name:
