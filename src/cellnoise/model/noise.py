@@ -95,6 +95,15 @@ class Static:
         inverse = getattr(self.distribution, "ppf", None) or self.distribution.icdf  # SciPy has both kinds
         return np.asarray(inverse(probabilities), dtype=np.float64)
 
+    def at_normal(self, z: Floats) -> Floats:
+        """The values that lie as far into the distribution's tails as the given standard normal numbers."""
+        from scipy.special import ndtr
+
+        from_above = getattr(self.distribution, "isf", None) or self.distribution.iccdf
+        values, upper = np.empty(z.shape), z > 0  # each side from its own end, which keeps the digits
+        values[~upper], values[upper] = self.quantile(ndtr(z[~upper])), from_above(ndtr(-z[upper]))
+        return values
+
     @property
     def named(self) -> tuple[str, dict[str, float]] | None:
         """The distribution's name in scipy.stats and its arguments, or None if it has no such name."""

@@ -46,12 +46,16 @@ class BurnIn(NamedTuple):
     shortcut: Floats | None = None  # counts to start from, if the way from the initial state is much dearer
 
 
-def find_burn_in(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -> BurnIn:
+def find_burn_in(pairs: Pairs, schedule: Schedule, max_events: float) -> BurnIn:
+    model, species = pairs.model, pairs.reporters.species
+    if pairs.cells_each == 1:  # two whole cells are compared, so that the shared species' memory shows too
+        pairs = Pairs(pairs.reporters._replace(second=None), pairs.seed, pairs.threads)
     found = _search(pairs, species, schedule, max_events)
-    if not schedule.last_switch or (schedule.cycle and pairs.model.events):
+    by_state = any(name in model.initial for e in model.events for name in model.expand(e.trigger).names)
+    if not schedule.last_switch or by_state or (schedule.cycle and model.events):
         return found
     # Both starts may be forgotten before the last switch, and yet the network it leaves may not mix.
-    later = Pairs(_after_switches(pairs, schedule), pairs.seed, pairs.threads)
+    later = Pairs(pairs.reporters._replace(model=_after_switches(pairs, schedule)), pairs.seed, pairs.threads)
     again = _search(later, species, schedule._replace(last_switch=0.0), max_events)
     return found._replace(length=max(found.length, again.length), events=found.events + again.events)
 

@@ -1,18 +1,19 @@
 """`decompose_noise`: a species' noise, split into its intrinsic and extrinsic parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from cellnoise.kinetics.first_order import Unsolvable
 from cellnoise.model import Model
-from cellnoise.model.expressions import Name
-from cellnoise.model.transforms import upstream_of
 from cellnoise.runtime import checks
-from cellnoise.runtime.errors import CellNoiseError, ModelError, unknown
+from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation.run import check_model
+from cellnoise.variability.moments import decompose_by_moments
+from cellnoise.variability.reporters import reporters_of
 from cellnoise.variability.result import NoiseDecomposition
 
-METHODS = ("auto", "simulation")
+METHODS = ("auto", "moments", "simulation", "langevin", "ucna")
 MAX_EVENTS = 10**7
 
 
@@ -21,6 +22,7 @@ def decompose_noise(
     species: str,
     method: str = "auto",
     *,
+    shared: str | Iterable[str] = (),
     rtol: float = 0.01,
     duration: float | None = None,
     window: Sequence[float] | None = None,
@@ -30,27 +32,41 @@ def decompose_noise(
 ) -> NoiseDecomposition:
     """The stationary noise of a species or rule, as two reporters in one environment would show it.
 
+    method: "auto" solves the "moments" of a first-order network exactly, and otherwise, or if given a
+        duration or a window, uses "simulation". "langevin" and "ucna" are approximate theories.
+    shared: species that exist once for both reporters, so that their fluctuations count as extrinsic.
     rtol: simulate until the standard error of each η² is this share of the total η².
     duration: instead, measure for this much time in all, not counting burn-in.
     window: average over these times, (start, end), and do not look for a stationary state.
     max_events: how many reactions one cell may fire before the search for a burn-in gives up.
 
-    Raises ConvergenceError, and gives no figure, if the runs do not become stationary or do not mix.
+    Raises ConvergenceError, and gives no figure, if there is no stationary variance or the runs do not mix.
     """
-    from cellnoise.variability.sampling import Effort, decompose_by_simulation
-
     check_model(model)
     checks.choice("method", method, METHODS)
-    if not isinstance(species, str) or species not in (*model.species, *model.rules):
-        raise ModelError(unknown("species", species, [*model.species, *model.rules]))
-    effort = Effort(
-        rtol=checks.number("rtol", checks.positive("rtol", rtol), at_most=1),
-        duration=None if duration is None else checks.positive("duration", duration),
-        window=None if window is None else _window(window),
-        max_events=MAX_EVENTS if max_events is None else checks.positive("max_events", max_events),
-    )
-    relevant = upstream_of(model, [model.expand(Name(species))])
-    return decompose_by_simulation(relevant, species, effort, resolve_seed(rng), thread_count(threads))
+    reporters = reporters_of(model, species, shared)
+    rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
+    duration = None if duration is None else checks.positive("duration", duration)
+    max_events = MAX_EVENTS if max_events is None else checks.positive("max_events", max_events)
+    span = None if window is None else _window(window)
+    if span and method not in ("auto", "simulation"):
+        raise CellNoiseError(f"method {method!r} gives the stationary noise; for a window, use 'simulation'")
+
+    if method in ("langevin", "ucna"):
+        from cellnoise.variability.approximations import decompose_by_langevin, decompose_by_ucna
+
+        return decompose_by_langevin(reporters) if method == "langevin" else decompose_by_ucna(reporters)
+    if method == "moments" or (method == "auto" and not duration and not span):
+        try:
+            return decompose_by_moments(reporters)
+        except Unsolvable as error:
+            if method == "moments":
+                raise type(error)(f"the moments cannot be solved: {error}; use method='simulation'") from None
+
+    from cellnoise.variability.sampling import Effort, decompose_by_simulation
+
+    effort = Effort(rtol, duration, span, max_events)
+    return decompose_by_simulation(reporters, effort, resolve_seed(rng), thread_count(threads))
 
 
 def _window(given: Sequence[float]) -> tuple[float, float]:

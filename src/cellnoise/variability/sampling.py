@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.model import LogNormalOU, Model, Series, Static
-from cellnoise.model.expressions import Name
 from cellnoise.runtime import progress, seeds
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
@@ -16,6 +15,7 @@ from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
 from cellnoise.variability.estimates import Tally, time_sums
 from cellnoise.variability.pairs import Pairs
+from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import NoiseDecomposition
 from cellnoise.variability.schedule import Schedule, schedule_of
 
@@ -53,13 +53,12 @@ class _Plan(NamedTuple):
 
 
 def decompose_by_simulation(
-    model: Model, species: str, effort: Effort, seed: int, threads: int
+    reporters: Reporters, effort: Effort, seed: int, threads: int
 ) -> NoiseDecomposition:
+    model, species = reporters.model, reporters.species
     schedule = Schedule(0.0, 0.0, None) if effort.window else schedule_of(model)
-    pairs = Pairs(model, seed, threads)
-    found = (
-        BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, species, schedule, effort.max_events)
-    )
+    pairs = Pairs(reporters, seed, threads)
+    found = BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, schedule, effort.max_events)
     burn_in, events = found.length, found.events
     for _ in range(3):
         plan = _plan(model, schedule, burn_in, found.pace, effort)
@@ -201,12 +200,12 @@ class _Measurement:
 
         def run(share: slice, tick: Tick) -> int:
             cells = pairs.start(numbers[share], self._counts, plan.widening)
-            weights[share] = cells.weights[::2]
+            weights[share] = cells.weights[:: pairs.cells_each]
             # Each pair samples at its own phase, so nothing periodic can fall in step with the samples.
             cells.header(OUTPUT_DELAY)[:] = spacing * seeds.uniforms(
                 pairs.seed, "delay", numbers[share]
-            ).repeat(2)
-            for stretch, (first,), (second,) in pairs.advance(cells, times, [Name(self._species)], tick):
+            ).repeat(pairs.cells_each)
+            for stretch, first, second in pairs.report(cells, times, tick):
                 sums[:, share] += time_sums(
                     first - self.tally.centre, second - self.tally.centre, late[stretch]
                 )

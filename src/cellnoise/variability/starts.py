@@ -66,9 +66,11 @@ def _stable_points(model: Model, values: dict[str, float]) -> tuple[RateEquation
     """With some parameters held at `values`, and division taken as steady dilution."""
     held = model.without_noise().with_initial(model.initial).with_parameters({**model.parameters, **values})
     dilution = []
-    if (division := model.division) and division.period:
-        rate = call("/", math.log(2), model.expand(division.period))
-        dilution = [(call("*", rate, Name(name)), {name: -1}) for name in division.partition]
+    if division := model.division:
+        rate = (
+            call("*", 0.5, division.rate) if division.rate else call("/", math.log(2), division.period or 1)
+        )
+        dilution = [(call("*", model.expand(rate), Name(name)), {name: -1}) for name in division.partition]
     equations = RateEquations(held, taper=True, extra=dilution)
     points = find_fixed_points(equations) if len(model.species) - len(model.boundary) <= _MOST_SPECIES else []
     return equations, [point for point in points if point.stable]

@@ -1,0 +1,126 @@
+"""The environment on a grid: Gauss-Hermite collocation of the normal variables behind the noise.
+
+A field f(z) is held as √weight·f at each node, in which form the Ornstein-Uhlenbeck generator is a
+symmetric matrix with the Hermite polynomials as its eigenvectors and −k/τ as its eigenvalues.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache, cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cellnoise.kinetics.first_order import Unsolvable
+from cellnoise.model import LogNormalOU, Model, Series, Static
+from cellnoise.runtime.checks import Floats
+
+_MOST_OUTCOMES = 2000  # of a discrete distribution
+
+
+class Axis(NamedTuple):
+    """One independent variable of a source."""
+
+    source: LogNormalOU | Static
+    shares: Floats  # how much of it each of the source's parameters gets
+    tau: float
+
+
+def axes_of(model: Model) -> list[Axis]:
+    """The environment's independent variables, with those that never change first."""
+    axes = []
+    for source in model.noise:
+        if isinstance(source, Series):
+            raise Unsolvable(f"{source.parameter} follows a series")
+        if isinstance(source, Static):
+            axes.append(Axis(source, np.ones(1), math.inf))
+        elif source.cv:
+            axes += [Axis(source, shares, source.tau) for shares in source.mixing().T if shares.any()]
+    return sorted(axes, key=lambda axis: axis.tau < math.inf)
+
+
+@cache
+def hermite(size: int) -> tuple[Floats, Floats, Floats]:
+    """The nodes, the roots of their weights, and the generator for τ = 1."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(size)
+    modes = np.empty((size, size))
+    modes[0] = np.sqrt(weights / weights.sum())
+    for degree in range(1, size):  # by recurrence, which keeps the digits of the tiny values in the tails
+        earlier = math.sqrt(degree - 1) * modes[degree - 2] if degree > 1 else 0.0
+        modes[degree] = (nodes * modes[degree - 1] - earlier) / math.sqrt(degree)
+    return nodes, modes[0], -(modes.T * np.arange(size)) @ modes
+
+
+def parameters_at(model: Model, axes: Sequence[Axis], points: Sequence[Floats]) -> dict[str, Any]:
+    """Every parameter's value where the axes have the given standard normal values."""
+    values: dict[str, Any] = dict(model.parameters)
+    for source in model.noise:
+        if isinstance(source, LogNormalOU):
+            values |= {name: values[name] * math.exp(-(source.sigma**2) / 2) for name in source.parameters}
+    for (source, shares, _), z in zip(axes, points, strict=True):
+        if isinstance(source, Static):
+            values[source.parameter] = source.at_normal(z)
+        else:
+            for name, share in zip(source.parameters, shares, strict=True):
+                values[name] = values[name] * np.exp(source.sigma * share * z)
+    return values
+
+
+class Grid:
+    """Fields on it have the shape (static nodes, moving nodes, ...)."""
+
+    def __init__(self, model: Model, axes: Sequence[Axis], size: int) -> None:
+        rules = [_rule(axis, size) for axis in axes]
+        self.taus = [axis.tau for axis in axes if axis.tau < math.inf]
+        self.moving_shape = (size,) * len(self.taus)
+        self.shape = (math.prod(len(z) for z, _ in rules) // size ** len(self.taus), size ** len(self.taus))
+        self._model, self._axes, self._rules = model, axes, rules
+
+    @cached_property
+    def roots(self) -> Floats:
+        """The field that is 1 everywhere."""
+        return reduce(np.multiply.outer, [roots for _, roots in self._rules], np.ones(1)).reshape(self.shape)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        points = np.meshgrid(*(z for z, _ in self._rules), indexing="ij")
+        return parameters_at(self._model, self._axes, [z.reshape(self.shape) for z in points])
+
+    @cached_property
+    def generators(self) -> list[Floats]:
+        """Of each moving axis by itself."""
+        return [hermite(size)[2] / tau for size, tau in zip(self.moving_shape, self.taus, strict=True)]
+
+    @cached_property
+    def generator(self) -> Floats:
+        """Of all the moving axes together."""
+        whole, *others = self.generators or [np.zeros((1, 1))]
+        for generator in others:
+            whole = np.kron(whole, np.eye(len(generator))) + np.kron(np.eye(len(whole)), generator)
+        return whole
+
+    def average(self, field: Floats) -> Floats:
+        return np.asarray(self.roots.ravel() @ field.reshape(self.roots.size, -1)).reshape(field.shape[2:])
+
+
+def _rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
+    """Nodes and the roots of their weights. A discrete distribution gets a node inside each outcome."""
+    if not (isinstance(axis.source, Static) and _is_discrete(axis.source)):
+        return hermite(size)[:2]
+    from scipy.special import ndtri
+
+    distribution = axis.source.distribution
+    least, most = axis.source.at_normal(np.array([-7.5, 7.5]))
+    listed = getattr(distribution, "xk", None)
+    outcomes = np.arange(least, min(most, least + _MOST_OUTCOMES) + 1) if listed is None else listed
+    chances = distribution.pmf(outcomes)
+    if abs(chances.sum() - 1) > 1e-9:
+        raise Unsolvable(f"the distribution of {axis.source.parameter} has too many outcomes")
+    outcomes, chances = outcomes[chances > 1e-14], chances[chances > 1e-14]
+    return ndtri(distribution.cdf(outcomes) - chances / 2), np.sqrt(chances / chances.sum())
+
+
+def _is_discrete(source: Static) -> bool:
+    from scipy.stats import rv_discrete
+
+    return isinstance(getattr(source.distribution, "dist", source.distribution), rv_discrete)
