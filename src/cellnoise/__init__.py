@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
     from cellnoise.simulation import simulate
-    from cellnoise.variability import NoiseDecomposition, decompose_noise
+    from cellnoise.sweeps import sweep
+    from cellnoise.variability import (
+        NoiseDecomposition,
+        NoiseSensitivity,
+        ResponseTimes,
+        decompose_noise,
+        response_times,
+        sensitivity,
+    )
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
@@ -23,7 +31,15 @@ _HOMES = {
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
     "simulation": ("simulate",),
-    "variability": ("NoiseDecomposition", "decompose_noise"),
+    "sweeps": ("sweep",),
+    "variability": (
+        "NoiseSensitivity",
+        "sensitivity",
+        "ResponseTimes",
+        "response_times",
+        "NoiseDecomposition",
+        "decompose_noise",
+    ),
 }
 
 __all__ = [
@@ -36,6 +52,8 @@ __all__ = [
     "Model",
     "ModelError",
     "NoiseDecomposition",
+    "NoiseSensitivity",
+    "ResponseTimes",
     "Series",
     "SimulationError",
     "Static",
@@ -46,8 +64,11 @@ __all__ = [
     "load",
     "load_result",
     "plot",
+    "response_times",
     "save",
+    "sensitivity",
     "simulate",
+    "sweep",
 ]
 
 

@@ -4,7 +4,9 @@ Rows that the model does not name have a colon in theirs, which no user's name c
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -33,6 +35,18 @@ from cellnoise.simulation.kernel.environment import CHANNEL_ROWS, SERIES_ROWS
 WHOLE_POWERS = range(1, 17)
 DIVIDING, NEXT_DIVISION = "division:happening", "division:next"
 
+_varied: ContextVar[frozenset[str]] = ContextVar("varied parameters", default=frozenset())
+
+
+@contextmanager
+def varying(parameters: frozenset[str]) -> Iterator[None]:
+    """Programs made inside assume only the sign of these parameters, so one kernel serves all values."""
+    token = _varied.set(_varied.get() | parameters)
+    try:
+        yield
+    finally:
+        _varied.reset(token)
+
 
 class Assignment(NamedTuple):
     rows: str  # the prefix of its rows
@@ -56,6 +70,7 @@ class Program:
 
     model: Model
     continuous: bool = False  # whether amounts can be fractions
+    varied: frozenset[str] = field(default_factory=_varied.get)
     rows: dict[str, None] = field(default_factory=dict)  # in order; those that come in groups are first
     grouped: int = 0  # how many rows come in groups
     meanings: dict[str, Expression] = field(default_factory=dict)  # of the parameters with noise
@@ -81,6 +96,7 @@ class Program:
         self.rows |= dict.fromkeys([*model.species, *sorted(model.assigned), *self._division_rows])
         self.rows |= dict.fromkeys(model.fluctuating)
         self.rows |= dict.fromkeys(self.constants)
+        self.rows |= dict.fromkeys(name for name in model.parameters if name in self.varied)
 
     @property
     def timed(self) -> bool:
@@ -198,19 +214,21 @@ class Program:
 
     def _whole(self, exponent: Expression) -> int | None:
         """An exponent to write out as a product, which is three times quicker than a general power."""
-        if any(name in self.changing or name in self.model.fluctuating for name in exponent.names):
+        if not (exponent.names.isdisjoint(self.changing) and self._same_in_all(exponent)):
             return None
         value = float(evaluate(exponent, self.model.parameters))
         # For a parameter, only those at which the general power gives the very same bits.
         return int(value) if value in (range(1, 5) if exponent.names else WHOLE_POWERS) else None
 
+    def _same_in_all(self, formula: Expression) -> bool:
+        return formula.names.isdisjoint(self.model.fluctuating) and formula.names.isdisjoint(self.varied)
+
     def _constant(self, formula: Expression) -> Name:
         name = formula.name if isinstance(formula, Name) else f"constant:{formula}"
         if name not in self.constants:
             self.constants[name] = formula
-            same_in_all = formula.names.isdisjoint(self.model.fluctuating)
             if never_negative(formula, self.nonnegative) or (
-                same_in_all and evaluate(formula, self.model.parameters) >= 0
+                self._same_in_all(formula) and evaluate(formula, self.model.parameters) >= 0
             ):
                 self.nonnegative.add(name)
         return Name(name)

@@ -1,6 +1,17 @@
 """Intrinsic and extrinsic noise: how much cells differ, and why."""
 
 from cellnoise.variability.decompose import decompose_noise
+from cellnoise.variability.response import response_times
+from cellnoise.variability.response_result import ResponseTimes
 from cellnoise.variability.result import NoiseDecomposition
+from cellnoise.variability.sensitivity import sensitivity
+from cellnoise.variability.sensitivity_result import NoiseSensitivity
 
-__all__ = ["NoiseDecomposition", "decompose_noise"]
+__all__ = [
+    "NoiseDecomposition",
+    "NoiseSensitivity",
+    "ResponseTimes",
+    "decompose_noise",
+    "response_times",
+    "sensitivity",
+]
