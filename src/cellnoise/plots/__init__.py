@@ -31,8 +31,13 @@ def plot(
 
         return plot_runs(result, species, cells, figure)
 
+    from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition
 
+    if isinstance(result, ResponseTimes):
+        from cellnoise.plots.response import plot_response
+
+        return plot_response(result, figure)
     if isinstance(result, NoiseDecomposition):
         from cellnoise.plots.decomposition import plot_decomposition
 

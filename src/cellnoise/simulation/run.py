@@ -72,7 +72,7 @@ def simulate(
     kinds = _recorded(model, species)
     require_memory(8 * cells * (len(grid) * len(kinds) + 1), "record fewer cells, times or species")
     check_environments(model, cells, grid[-1])
-    model, counts = _starting_counts(model, initial, cells, whole=whole)
+    model, counts = starting_counts(model, initial, cells, whole=whole)
     results = {
         name: np.empty((cells, len(grid)), np.int64 if kind == "species" and whole else np.float64)
         for name, kind in kinds.items()
@@ -118,7 +118,7 @@ def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str
     return {name: kinds[name] for name in names}
 
 
-def _starting_counts(
+def starting_counts(
     model: Model, initial: Any, cells: int, *, whole: bool
 ) -> tuple[Model, dict[str, checks.Floats]]:
     """The model with the counts that it can hold, and those that differ by cell or are fractions."""

@@ -11,6 +11,8 @@ from cellnoise.simulation.kernel.rows import (
     CLOCK,
     ENDLESS_EVENTS,
     LANES,
+    OUTPUT_DELAY,
+    OUTPUT_TIME,
     PROPOSED,
     REACTION_STREAM,
     RUNNING,
@@ -26,8 +28,8 @@ _HELD, _HOLDS, _PENDING, _PRIORITY = range(0, 4 * LANES, LANES)
 ASSIGNMENT_ROWS = ("value", "kept")
 _VALUE, _KEPT = 0, LANES
 
-# What an assignment sets.
-PARAMETER, COUNT, HALVED_COUNT, LATER_TIME, AMOUNT, HALVED_AMOUNT = range(6)
+# What an assignment sets. FINAL is a parameter whose setting ends the cell's run.
+PARAMETER, COUNT, HALVED_COUNT, LATER_TIME, AMOUNT, HALVED_AMOUNT, FINAL = range(7)
 
 
 @inlined
@@ -84,6 +86,8 @@ def fire_events(cell: Cell, inspect: Callable[[Cell], None], events: Any, assign
             elif kind == AMOUNT:
                 sound = -1e-9 <= value < math.inf
                 value = 0.0 if sound and value < 0.0 else value
+            elif kind == FINAL:
+                cell[OUTPUT_TIME] = cell[OUTPUT_DELAY] = -1e308  # so every output is overdue
             elif kind == LATER_TIME:
                 sound = value > cell[CLOCK]
             elif kind == COUNT:
