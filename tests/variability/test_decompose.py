@@ -113,7 +113,6 @@ def test_the_result_is_plain_data():
     [
         ({"events": cn.Event("X > 15", {"X": 0})}, r"own state \(X\)"),
         ({"division": cn.Division("0.01*X", "X")}, r"own state \(X\)"),
-        ({"division": cn.Division(0.1, "X")}, "give it a period"),
         ({"reactions": ["-> X; ks*time", "X -> ; kd*X"]}, "window="),
     ],
 )

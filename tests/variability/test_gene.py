@@ -6,21 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 from variability.agreement import assert_agrees, exact
-from variability.gene_moments import exact_gene_noise
+from variability.gene_moments import TABLE, exact_gene_noise
 
 import cellnoise as cn
 
 SOURCES = [(1, 1e3), (1, 1e4), (2, 1e3)]  # cv and tau
-TABLE = {  # the mean, ηint and ηext for each source
-    "k0": [(912.95, 0.3229, 0.3702), (910.95, 0.3228, 0.6330), (798.14, 0.3360, 0.5488)],
-    "k1": [(1511.33, 0.2971, 0.3158), (1533.05, 0.2962, 0.5373), (2170.43, 0.2559, 0.3652)],
-    "v0": [(1000.00, 0.4031, 0.4920), (1000.00, 0.4057, 0.8663), (1000.00, 0.5844, 0.8819)],
-    "d0": [(1644.90, 0.3569, 0.4110), (1919.19, 0.3754, 0.8070), (2669.05, 0.3607, 0.5444)],
-    "v1": [(1000.00, 0.4264, 0.4956), (1000.00, 0.4465, 0.8671), (1000.00, 0.6315, 0.8896)],
-    "d1": [(1204.67, 0.3052, 0.3821), (1605.61, 0.2645, 0.6454), (1494.71, 0.2852, 0.4993)],
-    "v0 v1": [(1789.99, 0.8981, 1.4561)],
-    "v0 d0": [(1000.00, 0.3548, 0)],
-}
 ENTRIES = {
     (names, *source): entry
     for names, row in TABLE.items()

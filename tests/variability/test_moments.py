@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, stats
+from variability.gene_moments import TABLE
 
 import cellnoise as cn
 from cellnoise.variability.moments import exact_autocovariance, exact_integrals
@@ -16,17 +17,6 @@ CASCADE = cn.Model(
 )
 BRANCHING = cn.Model(["-> X; k", "X -> 2 X; b*X", "X -> ; d*X"], {"k": 4, "b": 0.3, "d": 1})
 PROMOTER = cn.Model(["-> G; on*(2 - G)", "G -> ; G", "-> X; v*G", "X -> ; X"], {"on": 1, "v": 8})
-
-TABLE = {  # mean, intrinsic and extrinsic, at (CV, τ) = (1, 1e3), (1, 1e4) and (2, 1e3)
-    "k0": [(912.95, 0.3229, 0.3702), (910.95, 0.3228, 0.6330), (798.14, 0.3360, 0.5488)],
-    "k1": [(1511.33, 0.2971, 0.3158), (1533.05, 0.2962, 0.5373), (2170.43, 0.2559, 0.3652)],
-    "v0": [(1000.00, 0.4031, 0.4920), (1000.00, 0.4057, 0.8663), (1000.00, 0.5844, 0.8819)],
-    "d0": [(1644.90, 0.3569, 0.4110), (1919.19, 0.3754, 0.8070), (2669.05, 0.3607, 0.5444)],
-    "v1": [(1000.00, 0.4264, 0.4956), (1000.00, 0.4465, 0.8671), (1000.00, 0.6315, 0.8896)],
-    "d1": [(1204.67, 0.3052, 0.3821), (1605.61, 0.2645, 0.6454), (1494.71, 0.2852, 0.4993)],
-    "v0 v1": [(1789.99, 0.8981, 1.4561)],
-    "v0 d0": [(1000.00, 0.3548, 0)],
-}
 
 
 def moments(model, species="X", **options):

@@ -25,7 +25,7 @@ def check_stable(
     drift: Floats,
     groups: list[Integers],
 ) -> None:
-    """Second moments must decay. Growth in some environments is harmless only if cells leave those in time."""
+    """Second moments must decay. Growth in some environments is harmless only if it ends in time."""
     model = reporters.model
     for group in groups:
         if len(group) == 1 and (drift[..., group, group] < 0).all() and not network.can_multiply:
@@ -36,7 +36,8 @@ def check_stable(
         is_stuck = growth.min(axis=1) >= -1e-13 * np.abs(spectra).max(axis=-1).min(axis=1)
         if is_stuck.all():
             raise NotConverged(
-                "the network has no single stationary state: something grows for ever, or never forgets its start"
+                "the network has no single stationary state: something grows for ever, or never forgets "
+                "its start"
             )
         if not network.can_multiply:
             continue
@@ -56,7 +57,7 @@ def check_stable(
             explodes = np.linalg.eigvalsh(operator(grid, 2 * block)).max() >= 0
         if explodes:
             raise ConvergenceError(
-                f"the variance of {reporters.species} does not exist: in some environments the network multiplies "
-                "faster than it decays, for long enough to dominate the average. There is no figure to give; "
-                "limit the growth, or give a window to see what a finite experiment would"
+                f"the variance of {reporters.species} does not exist: in some environments the network "
+                "multiplies faster than it decays, for long enough to dominate the average. There is no "
+                "figure to give; limit the growth, or give a window to see what a finite experiment would"
             )

@@ -70,7 +70,7 @@ def _kronecker_sum(left: Floats, right: Floats) -> Floats:
     rows, columns = left.shape[-1], right.shape[-1]
     if rows == columns == 1:
         return left + right
-    spread = left[..., :, None, :, None] * np.eye(columns)[:, None]
+    spread: Floats = left[..., :, None, :, None] * np.eye(columns)[:, None]
     spread = spread + np.eye(rows)[:, None, :, None] * right[..., None, :, None, :]
     return spread.reshape(*left.shape[:-2], rows * columns, rows * columns)
 
@@ -81,7 +81,7 @@ def _solve(grid: Grid, drift: Floats, sources: Floats) -> Floats:
     unknowns = nodes * size
     most = _MOST_DENSE if len(grid.taus) > 1 and size == 1 else _MOST_DENSE_ON_ONE_AXIS
     if not grid.taus or (unknowns <= most and statics * unknowns**2 <= MOST_VALUES):
-        solved = np.linalg.solve(operator(grid, drift), -sources.reshape(statics, unknowns, count))
+        solved: Floats = np.linalg.solve(operator(grid, drift), -sources.reshape(statics, unknowns, count))
         return solved.reshape(sources.shape)
     return np.array([_iterate(grid, *pair) for pair in zip(drift, sources, strict=True)])
 
@@ -96,7 +96,7 @@ def _iterate(grid: Grid, drift: Floats, sources: Floats) -> Floats:
     def apply(flat: Floats) -> Floats:
         field = flat.reshape(-1, size)
         moved = sum(_along(g, field.reshape(*shape, size), axis) for axis, g in enumerate(grid.generators))
-        return -(np.einsum("nij,nj->ni", drift, field).ravel() + np.ravel(moved))
+        return -np.ravel(np.einsum("nij,nj->ni", drift, field).ravel() + np.ravel(moved))
 
     def precondition(flat: Floats) -> Floats:
         columns = flat.reshape(-1, size).T

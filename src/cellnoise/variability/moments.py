@@ -1,7 +1,7 @@
 """The exact noise of a first-order network in a fluctuating environment z.
 
-Given z, the counts x drift as A(z)·x + b(z). With u = x − ⟨x⟩, f = b + A⟨x⟩ and L the environment's generator,
-the conditional moments m = E[u | z] and C = E[u uᵀ | z] obey closed linear equations:
+Given z, the counts x drift as A(z)·x + b(z). With u = x − ⟨x⟩, f = b + A⟨x⟩ and L the environment's
+generator, the conditional moments m = E[u | z] and C = E[u uᵀ | z] obey closed linear equations:
 
     0 = (A + L)·m + f                   0 = A·C + C·Aᵀ + L·C + (f mᵀ + m fᵀ) + Σⱼ νⱼνⱼᵀ·E[aⱼ | z]
 
@@ -141,7 +141,8 @@ def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Flo
     axes = axes_of(model)
     solve = _solver(reporters, first_order(model), axes)
     spread = max((getattr(axis.source, "sigma", 0.8) ** 2 for axis in axes), default=0.0)
-    size, found = 3 + math.ceil((16 if len(axes) == 1 else 8) * min(spread, 2)), []
+    size = 3 + math.ceil((16 if len(axes) == 1 else 8) * min(spread, 2))
+    found: list[tuple[_Solution, Floats, Floats]] = []
     while size <= _MOST_NODES_ON_AN_AXIS:
         grid = Grid(model, axes, size)
         nodes = math.prod(grid.shape)
@@ -167,7 +168,8 @@ def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Flo
             f"they have not converged on the largest grid for {len(axes)} independent fluctuations"
         )
     raise NotConverged(
-        f"they have not converged: extreme environments dominate, so the mean or variance of {reporters.species} may not exist"
+        f"they have not converged: extreme environments dominate, so the mean or variance of "
+        f"{reporters.species} may not exist"
     )
 
 
