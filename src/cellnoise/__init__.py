@@ -9,6 +9,7 @@ from cellnoise.runtime.version import __version__
 if TYPE_CHECKING:
     from cellnoise.examples import example
     from cellnoise.formats import load, load_result, save
+    from cellnoise.formats.tables import read_table
     from cellnoise.kinetics import FixedPoint, fixed_points
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         NoiseSensitivity,
         ResponseTimes,
         decompose_noise,
+        decompose_reporters,
         response_times,
         sensitivity,
     )
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "examples": ("example",),
     "formats": ("load", "load_result", "save"),
+    "formats.tables": ("read_table",),
     "kinetics": ("FixedPoint", "fixed_points"),
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
@@ -39,6 +42,7 @@ _HOMES = {
         "response_times",
         "NoiseDecomposition",
         "decompose_noise",
+        "decompose_reporters",
     ),
 }
 
@@ -59,11 +63,13 @@ __all__ = [
     "Static",
     "__version__",
     "decompose_noise",
+    "decompose_reporters",
     "example",
     "fixed_points",
     "load",
     "load_result",
     "plot",
+    "read_table",
     "response_times",
     "save",
     "sensitivity",

@@ -7,6 +7,7 @@ from typer.core import TyperGroup
 
 from cellnoise.cli.examples import examples
 from cellnoise.cli.noise import noise
+from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
 from cellnoise.cli.simulate import simulate
 from cellnoise.runtime.errors import CellNoiseError
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (simulate, noise, response, examples):
+for _command in (simulate, noise, response, reporters, examples):
     app.command()(_command)
 
 

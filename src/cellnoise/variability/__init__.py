@@ -1,6 +1,7 @@
 """Intrinsic and extrinsic noise: how much cells differ, and why."""
 
 from cellnoise.variability.decompose import decompose_noise
+from cellnoise.variability.measured import decompose_reporters
 from cellnoise.variability.response import response_times
 from cellnoise.variability.response_result import ResponseTimes
 from cellnoise.variability.result import NoiseDecomposition
@@ -12,6 +13,7 @@ __all__ = [
     "NoiseSensitivity",
     "ResponseTimes",
     "decompose_noise",
+    "decompose_reporters",
     "response_times",
     "sensitivity",
 ]

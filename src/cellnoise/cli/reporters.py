@@ -1,0 +1,110 @@
+"""`cellnoise reporters`: intrinsic and extrinsic noise from measured cells."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import cellnoise as cn
+from cellnoise.cli import options
+from cellnoise.cli.output import check_destinations, deliver, print_json
+from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.runtime.errors import CellNoiseError, listing, located
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cellnoise.variability.result import NoiseDecomposition
+
+_IDENTIFIERS = r"(?i)((cell|object|track)[ _.]?)?(id|no\.?|number|index|label)|cell|#"
+
+
+def reporters(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table with a row for each cell.")],
+    columns: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The two reporters, if there are other columns.")
+    ] = None,
+    background: Annotated[
+        str, Option(metavar="X[,Y]", help="Subtract this from both channels, or one value from each.")
+    ] = "0",
+    normalize: Annotated[bool, Option(help="Divide each channel by its mean.")] = True,
+    unbiased: Annotated[bool, Option("--unbiased", help="Divide variances by n - 1, not n.")] = False,
+    resamples: Annotated[int, Option(metavar="N", help="Bootstrap resamples.")] = 2000,
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark, . or , if the file does not show it.")
+    ] = None,
+    header: Annotated[
+        int | None, Option(metavar="ROW", help="The row with the names, or 0 for none; by default found.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    seed: options.Seed = None,
+    as_json: options.Json = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
+    plot: options.Plot = None,
+) -> None:
+    """Split the noise of two measured reporters into intrinsic and extrinsic parts.
+
+    \b
+    cellnoise reporters cells.csv --columns CFP,YFP
+    """
+    import pandas as pd
+
+    from cellnoise.formats.results import RESULT_SUFFIXES
+    from cellnoise.formats.tables import numeric_column, read_table
+
+    check_destinations(out, RESULT_SUFFIXES, plot)
+    if out and out.exists() and file.exists() and out.samefile(file):
+        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
+    levels = options.numbers("--background", [background])
+    with progress_bar("reading"):
+        table = read_table(file, decimal=decimal, header=header, sheet=sheet)
+        with located(str(file)):
+            first, second = (
+                pd.Series(numeric_column(table, name, missing=True), name=name)
+                for name in _channels(table, columns or [])
+            )
+        result = cn.decompose_reporters(
+            first,
+            second,
+            background=levels,
+            normalize=normalize,
+            unbiased=unbiased,
+            resamples=resamples,
+            rng=seed,
+        )
+    deliver(
+        result, lambda: print_json(result.to_dict()) if as_json else typer.echo(_summary(result)), out, plot
+    )
+
+
+def _channels(table: pd.DataFrame, given: list[str]) -> list[str]:
+    from cellnoise.formats.tables import find_column
+
+    names = given if len(given) == 2 else options.items(given)  # given twice, names may hold commas
+    if not names:
+        names = [str(name) for name, column in table.items() if not _identifies_cells(str(name), column)]
+    if len(names) != 2 or len(found := dict.fromkeys(find_column(table, name) for name in names)) != 2:
+        raise CellNoiseError(f"name two reporters with --columns A,B; the table has {listing(table.columns)}")
+    return list(found)
+
+
+def _identifies_cells(name: str, column: pd.Series[float]) -> bool:
+    """Names and row numbers are never taken for a reporter."""
+    counts_rows = column.dtype.kind in "if" and bool((column.diff().iloc[1:] == 1).all())
+    return counts_rows or bool(re.fullmatch(_IDENTIFIERS, name))
+
+
+def _summary(result: NoiseDecomposition) -> str:
+    details = result.details
+    lines = [repr(result), "{cells:,} cells, {resamples:,} resamples, seed {seed}".format(**details)]
+    if details["incomplete"]:
+        lines.append(f"Left out for lack of a value: {details['incomplete']:,}")
+    if result.squared_limits and result.squared_limits[1].extrinsic < 0:
+        lines.append(
+            "The reporters are anticorrelated, so they are not the independent copies assumed."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,138 @@
+"""Intrinsic and extrinsic noise of measured cells that carry two reporters."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cellnoise.estimation.bootstrap import bootstrap
+from cellnoise.runtime import checks
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.seeds import Seed, resolve_seed, stream
+from cellnoise.variability.result import Figures, NoiseDecomposition
+
+_FEWEST_CELLS = 10
+_PAIRS_KEPT = 5000
+_CLEAR_OF_ZERO = 4  # standard errors
+
+
+def decompose_reporters(
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    background: float | Sequence[float] = 0.0,
+    normalize: bool = True,
+    unbiased: bool = False,
+    resamples: int = 2000,
+    rng: Seed = None,
+) -> NoiseDecomposition:
+    """Split the noise of two measured reporters, with bootstrap errors and 95% intervals.
+
+    first, second: one value for each cell, on the linear scale. Cells that lack either (NaN) are left out,
+        and counted in `details["incomplete"]`. The result's mean and pairs are in the units of `first`.
+    background: subtracted first; one value, or one for each channel.
+    normalize: divide each channel by its mean. Without that, a difference in gain counts as intrinsic.
+    unbiased: divide variances by n − 1. The default is n, as in the published formulas.
+    rng: the seed of the resampling. The estimates themselves do not depend on it.
+    """
+    resamples = checks.whole_number("resamples", resamples, at_least=200, at_most=1e6)
+    seed = resolve_seed(rng)
+    names = _names(first, second)
+    levels = _backgrounds(background)
+    given = _paired(first, second, names)
+    pairs = given.compress(~np.isnan(given).any(axis=0), axis=1) - levels[:, None]
+    cells = pairs.shape[1]
+    if cells < _FEWEST_CELLS:
+        raise CellNoiseError(f"at least {_FEWEST_CELLS} cells must have both values, got {cells}")
+    means = np.array([_clear_mean(name, channel) for name, channel in zip(names, pairs, strict=True)])
+    bessel = cells / (cells - 1) if unbiased else 1.0
+
+    def figures(averages: Floats) -> Floats:
+        a, b, aa, ab, bb = averages
+        # Each resample has its own means, so their uncertainty is in the intervals too.
+        mean_a, mean_b = 1 + a, 1 + b
+        extrinsic = bessel * (ab - a * b) / (mean_a * mean_b)
+        ratio = mean_b / mean_a if normalize else means[0] / means[1]
+        total = bessel * ((aa - a * a) * ratio + (bb - b * b) / ratio) / (2 * mean_a * mean_b)
+        offset = (ratio * mean_a - mean_b) ** 2 / (2 * ratio * mean_a * mean_b)  # 0 once normalized
+        return np.array([means[0] * mean_a, total + offset - extrinsic, extrinsic, total + offset])
+
+    a, b = pairs / means[:, None] - 1
+    generator = np.random.default_rng(stream(seed, "bootstrap"))
+    estimates = bootstrap(np.array([a, b, a * a, a * b, b * b]), figures, resamples, generator)
+    value, stderr, low, high = (Figures(*row.tolist()) for row in estimates)
+    kept = np.sort(generator.choice(cells, min(cells, _PAIRS_KEPT), replace=False))
+    details = {
+        "cells": cells,
+        "incomplete": given.shape[1] - cells,
+        "resamples": resamples,
+        "seed": seed,
+        "channels": list(names),
+        "channel_means": means.tolist(),
+        "background": levels.tolist(),
+        "normalize": bool(normalize),
+        "unbiased": bool(unbiased),
+    }
+    sample = pairs[:, kept].T * (means[0] / means if normalize else 1)
+    return NoiseDecomposition(
+        " and ".join(names), value, stderr, "measurement", details, sample, squared_limits=(low, high)
+    )
+
+
+def _names(first: object, second: object) -> tuple[str, str]:
+    """Columns of a DataFrame bring their names."""
+    one, two = (getattr(channel, "name", None) for channel in (first, second))
+    if isinstance(one, str) and isinstance(two, str) and one != two:
+        return one, two
+    return "channel 1", "channel 2"
+
+
+def _backgrounds(background: float | Sequence[float]) -> Floats:
+    levels = np.atleast_1d(checks.numbers("background", background))
+    if levels.shape not in ((1,), (2,)):
+        raise CellNoiseError(f"background must be one number, or one for each channel, got {levels.size}")
+    return np.broadcast_to(levels, 2)
+
+
+def _paired(first: Any, second: Any, names: tuple[str, str]) -> Floats:
+    one, two = _channel(names[0], first), _channel(names[1], second)
+    if len(one) != len(two):
+        raise CellNoiseError(
+            f"{names[0]} has {len(one)} values and {names[1]} has {len(two)}; give both for every cell, in "
+            "the same order, with NaN where one is missing"
+        )
+    labels = [index for c in (first, second) if hasattr(index := getattr(c, "index", None), "equals")]
+    if len(labels) == 2 and not labels[0].equals(labels[1]):
+        raise CellNoiseError(
+            "the two Series have different indexes, so their cells may not match; align them, or pass "
+            "their .to_numpy() to pair them by position"
+        )
+    return np.array([one, two])
+
+
+def _channel(name: str, values: Any) -> Floats:
+    with located(name):
+        try:
+            channel: Floats = np.ma.asarray(values, dtype=np.float64).filled(np.nan)
+        except (TypeError, ValueError) as error:
+            raise CellNoiseError(f"expected numbers, got {reprlib.repr(values)} ({error})") from None
+        if channel.ndim != 1:
+            raise CellNoiseError(f"expected one value for each cell, got shape {channel.shape}")
+        if (huge := np.abs(channel) > 1e100).any():
+            at = int(huge.argmax())
+            raise CellNoiseError(f"entry {at + 1} is {channel[at]}; correct it, or make it NaN")
+    return np.asarray(channel)
+
+
+def _clear_mean(name: str, channel: Floats) -> float:
+    """Noise is relative to the mean, so a mean that could be zero leaves it undefined."""
+    mean, error = float(channel.mean()), float(channel.std() / np.sqrt(len(channel)))
+    if channel.min() <= 0 and mean <= _CLEAR_OF_ZERO * error:
+        raise CellNoiseError(
+            f"the mean of {name} is {mean:.3g} ± {error:.2g}, not clearly above 0, so its noise is not "
+            "defined; check the background, and that the values are on a linear scale"
+        )
+    return mean
