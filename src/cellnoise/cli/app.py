@@ -9,7 +9,9 @@ from cellnoise.cli.examples import examples
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
+from cellnoise.cli.sensitivity import sensitivity
 from cellnoise.cli.simulate import simulate
+from cellnoise.cli.sweep import sweep
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
 
@@ -36,7 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (simulate, noise, response, reporters, examples):
+for _command in (simulate, noise, response, reporters, sensitivity, sweep, examples):
     app.command()(_command)
 
 

@@ -26,6 +26,10 @@ def plot(
 
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
+    if isinstance(result, xr.Dataset) and "swept" in result.attrs:
+        from cellnoise.plots.sweeps import plot_sweep
+
+        return plot_sweep(result, species, figure)
     if isinstance(result, xr.Dataset):
         from cellnoise.plots.runs import plot_runs
 
@@ -33,7 +37,12 @@ def plot(
 
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition
+    from cellnoise.variability.sensitivity_result import NoiseSensitivity
 
+    if isinstance(result, NoiseSensitivity):
+        from cellnoise.plots.sensitivity import plot_sensitivity
+
+        return plot_sensitivity(result, figure)
     if isinstance(result, ResponseTimes):
         from cellnoise.plots.response import plot_response
 

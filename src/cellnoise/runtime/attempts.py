@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 _TASKS_TO_A_THREAD = 256  # enough to even out their speeds, and few enough to cost nothing
 
 
+class Abandoned(CellNoiseError):
+    """A fault of the whole work, which stops every piece."""
+
+
 def own_seeds(seed: int, purpose: str, count: int) -> list[int]:
     """A seed for each piece, which depends on its number and not on how many there are."""
     return [int(word) for word in seeds.random_words(seed, purpose, np.arange(count), 1)[0] >> 11]
@@ -27,7 +31,7 @@ def attempt(work: Callable[[], Result]) -> Result | Exception:
     """What the work returns, or what it raises. Only a stop gets through."""
     try:
         return work()
-    except (CancelledError, MemoryError):
+    except (Abandoned, CancelledError, MemoryError):
         raise
     except CellNoiseError as error:
         return error.with_traceback(None)  # whose frames would keep the failed work's arrays alive

@@ -39,6 +39,13 @@ class Points:
         return {name: values.item(at) for (name, values), at in zip(self.values.items(), places, strict=True)}
 
 
+def described(point: Mapping[str, Any]) -> str:
+    """A point in words, for messages."""
+    return ", ".join(
+        f"{name} = {v:.6g}" if isinstance(v, float) else f"{name} = {v}" for name, v in point.items()
+    )
+
+
 def points_of(over: Any) -> Points:
     """A grid from a mapping, or a table from a DataFrame or a file."""
     import pandas as pd

@@ -27,6 +27,9 @@ class Record(NamedTuple):
     attrs: Mapping[str, Any] = {}
 
 
+Outcome = Record | Exception
+
+
 def record_of(result: Any) -> Record:
     """From a number, an array, a dict of those, a Dataset or a result."""
     if isinstance(result, NoiseDecomposition):

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-import inspect
-import reprlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
 
 from cellnoise.model import Model
-from cellnoise.runtime.attempts import attempt_each, own_seeds
-from cellnoise.runtime.errors import CellNoiseError, unknown
+from cellnoise.runtime import progress
+from cellnoise.runtime.attempts import attempt_each, failure_text
+from cellnoise.runtime.errors import ConvergenceError, SimulationError, located
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
-from cellnoise.simulation.program import varying
 from cellnoise.simulation.run import check_model
-from cellnoise.sweeps.points import Points, points_of
-from cellnoise.sweeps.records import Record, record_of
+from cellnoise.sweeps.job import Job
+from cellnoise.sweeps.packing import can_pack, simulate_packed
+from cellnoise.sweeps.points import Points, described, points_of
+from cellnoise.sweeps.records import Outcome, Record
 from cellnoise.sweeps.table import gather
-from cellnoise.sweeps.variants import Variants
 
 if TYPE_CHECKING:
     import xarray as xr
 
 STAGE = "Sweeping"
-_SUPPLIED = ("rng", "threads")  # by the sweep, to an analysis that takes them
+_SAMPLE = 256
+_OF_ONE_POINT = (ConvergenceError, SimulationError, ArithmeticError)  # whose cause may lie in its values
 
 
 def sweep(
@@ -50,54 +52,40 @@ def sweep(
     check_model(model)
     points, seed, threads = points_of(over), resolve_seed(rng), thread_count(threads)
     job = Job(analysis, model, points, arguments, seed)
-    outcomes = attempt_each(STAGE, job.record, range(len(points)), threads)
-    if all(isinstance(outcome, Exception) for outcome in outcomes):
-        raise outcomes[0]
+    outcomes = _outcomes(job, threads)
+    if not any(isinstance(outcome, Record) for outcome in outcomes):
+        _raise_first(points, outcomes)
     attrs = {"analysis": getattr(analysis, "__name__", "function"), "seed": seed, "version": __version__}
     return gather(points, outcomes, model.species, attrs | ({"model": model.name} if model.name else {}))
 
 
-class Job:
-    """All that is needed to work out any point from its number, in any order and in any place."""
+def _outcomes(job: Job, threads: int) -> list[Outcome]:
+    """A long sweep begins with a scattered sample of its points, where a mistake common to all shows."""
+    count = len(job.points)
+    if count <= 8 * _SAMPLE:
+        return _work(job, range(count), threads)
+    sample = sorted(np.random.default_rng(0).choice(count, _SAMPLE, replace=False).tolist())
+    with progress.part(STAGE, 0.0, _SAMPLE / count):
+        found = dict(zip(sample, _work(job, sample, threads), strict=True))
+    is_mistake = not any(isinstance(outcome, (Record, *_OF_ONE_POINT)) for outcome in found.values())
+    if is_mistake and len(set(map(failure_text, found.values()))) == 1:
+        _raise_first(job.points, list(found.values()))
+    rest = [number for number in range(count) if number not in found]
+    with progress.part(STAGE, _SAMPLE / count, 1.0):
+        found |= zip(rest, _work(job, rest, threads), strict=True)
+    return [found[number] for number in range(count)]
 
-    def __init__(
-        self, analysis: Callable[..., Any], model: Model, points: Points, arguments: dict[str, Any], seed: int
-    ) -> None:
-        if not callable(analysis):
-            raise CellNoiseError(
-                f"the analysis must be a function, such as cellnoise.decompose_noise, got {reprlib.repr(analysis)}"
-            )
-        signature = inspect.signature(analysis)
-        named = [
-            name
-            for name, entry in list(signature.parameters.items())[1:]
-            if entry.kind in (entry.POSITIONAL_OR_KEYWORD, entry.KEYWORD_ONLY)
-        ]
-        self.analysis, self.points, self.arguments = analysis, points, arguments
-        self.variants = Variants(model, points, [name for name in named if name not in _SUPPLIED])
-        self.seeds = own_seeds(seed, "sweep", len(points))
-        self._supplied = [name for name in _SUPPLIED if name in named]
-        derived = [name for name in model.start_formulas if name in model.parameters]
-        self.varied = frozenset([*self.variants.parameters, *derived])
-        self._check_arguments(signature, named)
 
-    def record(self, number: int, threads: int) -> Record:
-        point, supplied = self.points.at(number), {"rng": self.seeds[number], "threads": threads}
-        own = {name: point[name] for name in self.variants.arguments}
-        own |= {name: supplied[name] for name in self._supplied}
-        with varying(self.varied):
-            return record_of(self.analysis(self.variants.model_at(point), **self.arguments, **own))
+def _work(job: Job, numbers: Sequence[int], threads: int) -> list[Outcome]:
+    if can_pack(job):
+        return simulate_packed(STAGE, job, numbers, threads)
+    return attempt_each(STAGE, job.record, numbers, threads)
 
-    def _check_arguments(self, signature: inspect.Signature, named: list[str]) -> None:
-        takes_any = any(entry.kind == entry.VAR_KEYWORD for entry in signature.parameters.values())
-        for name in self.arguments:
-            if name in self.variants.arguments:
-                raise CellNoiseError(f"{name} is both swept and given; keep one")
-            if name not in named and not takes_any:
-                raise CellNoiseError(unknown("argument", name, named))
-        try:
-            signature.bind(
-                None, **dict.fromkeys([*self.arguments, *self.variants.arguments, *self._supplied])
-            )
-        except TypeError as error:
-            raise CellNoiseError(f"the analysis cannot be called: {error}") from None
+
+def _raise_first(points: Points, errors: Sequence[Outcome]) -> NoReturn:
+    """With no result at all there is no table to give."""
+    assert isinstance(errors[0], Exception)
+    if len(set(map(failure_text, errors))) == 1:
+        raise errors[0]
+    with located(f"every point failed; the first, at {described(points.at(0))}"):
+        raise errors[0]

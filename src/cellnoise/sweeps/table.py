@@ -1,5 +1,6 @@
 """The points' records, gathered into one labelled Dataset."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,13 +12,14 @@ from cellnoise.runtime.attempts import failure_text
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.memory import require_memory
 from cellnoise.sweeps.points import POINT, Points
-from cellnoise.sweeps.records import Entry, Record
+from cellnoise.sweeps.records import Entry, Outcome, Record
 
 FAILURE = "failure"
+_OF_EACH_POINT = ("seed", "events")  # even where they happen to be equal
 
 
 def gather(
-    points: Points, outcomes: Sequence[Record | Exception], species: Sequence[str], attrs: Mapping[str, Any]
+    points: Points, outcomes: Sequence[Outcome], species: Sequence[str], attrs: Mapping[str, Any]
 ) -> xr.Dataset:
     """Each variable gets the swept dimensions before its own. What a point lacks is NaN, or empty text."""
     records = {number: outcome for number, outcome in enumerate(outcomes) if isinstance(outcome, Record)}
@@ -25,9 +27,9 @@ def gather(
     coords, places, renamed = _own_axes(records, variables)
     shared = {}
     for name, values in _by_name({number: record.attrs for number, record in records.items()}).items():
-        if len(values) == len(records) and len(set(values.values())) == 1 and name != "events":
+        if len(values) == len(records) and len(set(values.values())) == 1 and name not in _OF_EACH_POINT:
             shared[name] = next(iter(values.values()))
-        elif name not in (*variables, *coords, *attrs):
+        elif name not in (*variables, *coords, *points.values):
             variables[name] = {number: Entry((), value) for number, value in values.items()}
     if FAILURE in variables:
         variables[f"{FAILURE}.result"] = variables.pop(FAILURE)
@@ -109,7 +111,7 @@ def _stacked(
         len(coords[dim].values) if dim in places else max(shape[axis] for shape in shapes)
         for axis, dim in enumerate(dims)
     ]
-    require_memory(8.0 * count * np.prod(shape), "sweep fewer points, or return less from each")
+    require_memory(8 * count * math.prod(shape), "sweep fewer points, or return less from each")
     if any(kind.kind == "U" for kind in types):
         stacked = np.full((count, *shape), "", object)
     elif len(arrays) == count and shapes == {tuple(shape)}:

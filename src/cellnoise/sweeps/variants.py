@@ -20,7 +20,7 @@ class Variants:
         self.model = model
         self.parameters: list[str] = []
         self.arguments: list[str] = []
-        self._counts: dict[str, str] = {}  # each species' swept name
+        self.counts: dict[str, str] = {}  # each species' swept name
         self._settings: dict[LogNormalOU | str, dict[str, str]] = {}  # by source; a new one by its name
         for name, values in points.values.items():
             self._sort(name, arguments)
@@ -34,8 +34,8 @@ class Variants:
         model = self.model
         if self.parameters:
             model = model.with_parameters({name: point[name] for name in self.parameters})
-        if self._counts:
-            model = model.with_initial({species: point[name] for species, name in self._counts.items()})
+        if self.counts:
+            model = model.with_initial({species: point[name] for species, name in self.counts.items()})
         if self._settings:
             changed = {
                 source: _changed(source, {setting: point[name] for setting, name in names.items()})
@@ -51,7 +51,7 @@ class Variants:
         if name in model.parameters:
             self.parameters.append(name)
         elif owner in model.initial and name in (owner, f"{owner}.initial"):
-            _claim(self._counts, owner, name)
+            _claim(self.counts, owner, name)
         elif setting in _SETTINGS and (owner in model.parameters or owner == ONLY_SOURCE):
             source = self._source(owner)
             _claim(self._settings.setdefault(source, {}), setting, name)

@@ -9,7 +9,7 @@ from typing import Any
 from cellnoise.model import LogNormalOU, Model, Series
 from cellnoise.model.expressions import TIME, Name, call
 from cellnoise.model.noise import Noise
-from cellnoise.model.transforms import unused_name
+from cellnoise.model.transforms import unused_name, upstream_of
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.attempts import attempt_each, own_seeds
 from cellnoise.runtime.errors import CellNoiseError, ModelError, unknown
@@ -90,7 +90,6 @@ def _chosen(model: Model, parameters: str | Iterable[str] | None) -> tuple[str, 
 
 
 def _relaxation_time(model: Model, species: str) -> float:
-    from cellnoise.model.transforms import upstream_of
     from cellnoise.variability.starts import outlook
 
     time = outlook(upstream_of(model, [model.expand(Name(species))]), species).relaxation_time

@@ -11,6 +11,7 @@ import numpy as np
 
 from cellnoise.runtime.attempts import failure_text
 from cellnoise.runtime.errors import CellNoiseError, unknown
+from cellnoise.runtime.wording import aligned, with_error
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
 if TYPE_CHECKING:
@@ -100,19 +101,21 @@ class NoiseSensitivity:
         columns = ("added", *Figures._fields)
         rows = [["", "added η²", *Figures._fields, "method"]]
         for place, name in enumerate(self.ranking):
-            cells = [_shown(ranked[c].values[place], ranked[f"{c}_stderr"].values[place]) for c in columns]
+            cells = [
+                with_error(ranked[c].values[place], ranked[f"{c}_stderr"].values[place]) for c in columns
+            ]
             rows.append([name, *cells, str(ranked["method"].values[place])])
         given = [
-            _shown(self[f"baseline_{c}"].item(), self[f"baseline_{c}_stderr"].item()) for c in columns[1:]
+            with_error(self[f"baseline_{c}"].item(), self[f"baseline_{c}_stderr"].item()) for c in columns[1:]
         ]
-        lines = [self.title, *_aligned([*rows, ["(none)", "", *given, ""]])]
+        lines = [self.title, *aligned([*rows, ["(none)", "", *given, ""]])]
         for kind in COMBINATIONS if self.has_pairs else ():
             matrix = ranked.sel(partner=self.ranking)
             entries = zip(self.ranking, matrix[kind].values, matrix[f"{kind}_stderr"].values, strict=True)
-            rows = [[name, *map(_shown, values, errors)] for name, values, errors in entries]
+            rows = [[name, *map(with_error, values, errors)] for name, values, errors in entries]
             lines += [
                 f"Pairs, {kind}: added η² over the sum of each alone",
-                *_aligned([["", *self.ranking], *rows]),
+                *aligned([["", *self.ranking], *rows]),
             ]
         return "\n".join([*lines, *(f"Failed for {trial}: {text}" for trial, text in self.failures.items())])
 
@@ -168,12 +171,3 @@ def tabulate(
     return NoiseSensitivity(
         xr.Dataset(arrays, coords, {"species": baseline.species, **attrs, "version": baseline.version})
     )
-
-
-def _shown(value: float, error: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.4g}" + (f" ± {error:.2g}" if error else "")
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

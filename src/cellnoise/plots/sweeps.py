@@ -1,0 +1,148 @@
+"""A sweep: lines or a heat map over a grid, and scatter plots over a table of points."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from cellnoise.plots import style
+from cellnoise.runtime import checks
+from cellnoise.runtime.errors import CellNoiseError, listing, unknown
+from cellnoise.sweeps.summary import main_figures, swept_names
+
+_MOST_VARIABLES, _MOST_COLUMNS, _MOST_LINES = 6, 8, 7
+_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE, "#56B4E9", style.INK)
+
+
+def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: Figure | None) -> Figure:
+    """A panel for each variable, or a row of them if the sweep has more dimensions than one can show."""
+    names = main_figures(table)[:_MOST_VARIABLES] if chosen is None else checks.names("species", chosen)
+    for name in names:
+        if name not in table.data_vars or table[name].dtype.kind not in "biuf":
+            raise CellNoiseError(unknown("variable", name, main_figures(table)))
+    rows = [_panels(table, name) for name in names]
+    if not rows:
+        raise CellNoiseError("the sweep has no numbers to plot")
+    columns = max(map(len, rows))
+    if columns == 1:
+        columns = 2 if len(rows) == 4 else min(len(rows), 3)
+        rows = [[row[0] for row in rows[at : at + columns]] for at in range(0, len(rows), columns)]
+    width, height = (3.6, 2.7) if columns < 4 else (2.4, 2.0)
+    figure = style.sized(figure, width * columns + 1.4, height * len(rows) + 0.5)
+    grid = figure.add_gridspec(len(rows), columns)
+    legends: dict[str, Axes] = {}
+    for at, row in enumerate(rows):
+        for column, (panel, name, against, title) in enumerate(row):
+            axes = figure.add_subplot(grid[at, column])
+            axes.set_title(title, fontsize="small", **style.LITERAL)
+            if lines_by := _draw(axes, panel, name, against):
+                legends.setdefault(lines_by, axes)
+    for (title, axes), place in zip(legends.items(), ("center", "lower", "upper"), strict=False):
+        labels = [line.get_gid() for line in axes.lines]
+        legend = figure.legend(axes.lines, labels, title=title, loc=f"outside right {place}", frameon=False)
+        for text in (legend.get_title(), *legend.get_texts()):
+            text.set(**style.LITERAL)
+    about, failed = table.attrs, int((table["failure"] != "").sum()) if "failure" in table else 0
+    title = f"Sweep of {about['analysis']}" + (f" for {about['species']}" if "species" in about else "")
+    figure.suptitle(title + f" ({failed:,} failed)" * bool(failed), fontsize="medium", **style.LITERAL)
+    return figure
+
+
+def _panels(table: xr.Dataset, name: str) -> list[tuple[xr.Dataset, str, str | None, str]]:
+    """Each panel's data, its variable, the column to scatter it against if any, and its title."""
+    axes = [str(dim).removesuffix("_index") for dim in table[name].dims if str(dim).endswith("_index")]
+    data = table[[other for other in (name, f"{name}_stderr", *axes) if other in table]]
+    if "cell" in data.dims:
+        data = data.mean("cell").rename({name: (name := f"mean {name}")})
+    if data[name].size > 1:
+        data = data.squeeze()
+    dims = data[name].dims
+    columns = [column for column in swept_names(data) if column not in dims and data[column].ndim]
+    if columns and len(dims) == 1:
+        varied = [column for column in columns if len(np.unique(data[column])) > 1] or columns
+        return [(data, name, column, "") for column in varied[:_MOST_COLUMNS]]
+    if 1 <= len(dims) <= 2:
+        return [(data, name, None, "")]
+    shortest = min(dims, key=data.sizes.__getitem__, default="")
+    if len(dims) != 3 or data.sizes[shortest] > _MOST_COLUMNS:
+        raise CellNoiseError(
+            f"{name} varies over {listing(map(str, dims)) or 'nothing'}, which one figure cannot show; "
+            "keep one or two dimensions with .sel or .isel"
+        )
+    labels = enumerate(data[shortest].values)
+    return [(data.isel({shortest: at}), name, None, f"{shortest} = {_text(label)}") for at, label in labels]
+
+
+def _draw(axes: Axes, data: xr.Dataset, name: str, against: str | None) -> str | None:
+    """Returns the dimension whose values the lines stand for, if they need a legend."""
+    values = data[name]
+    if against:
+        opacity = min(max(500 / values.size, 0.1), 0.9)
+        places = _set_axis(axes, "x", data[against].values)
+        axes.scatter(places, values, s=10, color=style.BLUE, alpha=opacity, linewidths=0, rasterized=True)
+        style.label(axes, against, name)
+        return None
+    x, *others = sorted(map(str, values.dims), key=lambda dim: (_is_text(data[dim]), -data.sizes[dim]))
+    lines_by = others[0] if others else None
+    if lines_by and data.sizes[lines_by] > _MOST_LINES and not x.endswith("_index"):
+        _draw_heat_map(axes, values, x, lines_by)
+        return None
+    lines = [data.isel({lines_by: at}) for at in range(data.sizes[lines_by])] if lines_by else [data]
+    colours: Any = (
+        _COLOURS if len(lines) <= _MOST_LINES else colormaps["viridis"](np.linspace(0, 1, len(lines)))
+    )
+    along = x.removesuffix("_index") if x.removesuffix("_index") in data else x
+    _set_axis(axes, "x", data[along].values.ravel())
+    for unsorted, colour in zip(lines, colours, strict=False):
+        line = unsorted if _is_text(data[x]) else unsorted.sortby(unsorted[along])
+        places = np.arange(line.sizes[x]) if _is_text(data[x]) else line[along].values
+        look = "o" if _is_text(data[x]) else "o-" if len(places) <= 25 else "-"
+        label = _text(line[lines_by].item()) if lines_by else None
+        axes.plot(places, line[name], look, color=colour, markersize=3.5, linewidth=1.3, gid=label)
+        if (errors := line.get(f"{name}_stderr")) is not None:
+            axes.vlines(places, line[name] - errors, line[name] + errors, color=colour, linewidth=0.8)
+    style.label(axes, along, name)
+    return lines_by if len(lines) <= 2 * _MOST_LINES else None
+
+
+def _draw_heat_map(axes: Axes, values: xr.DataArray, x: str, y: str) -> None:
+    values = values.sortby([dim for dim in (x, y) if dim in values.coords and not _is_text(values[dim])])
+    edges = []
+    for axis, dim in (("x", x), ("y", y)):
+        places = _set_axis(axes, axis, values[dim].values)
+        is_log = getattr(axes, f"get_{axis}scale")() == "log"
+        even = np.log(places) if is_log else places.astype(float)
+        padded = np.pad(even, 1, mode="reflect", reflect_type="odd")
+        middles = (padded[1:] + padded[:-1]) / 2
+        edges.append(np.exp(middles) if is_log else middles)
+    mesh = axes.pcolormesh(*edges, values.transpose(y, x).values.astype(float), rasterized=True)
+    axes.figure.colorbar(mesh, ax=axes).set_label(str(values.name), **style.LITERAL)
+    style.label(axes, x, y)
+
+
+def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
+    """Where the labels lie. Words and infinity are evenly spaced, and a wide range is logarithmic."""
+    if _is_text(labels):
+        distinct = {label: place for place, label in enumerate(dict.fromkeys(labels.tolist()))}
+        ticks = getattr(axes, f"set_{axis}ticks")
+        ticks(range(len(distinct)), list(map(_text, distinct)), **style.LITERAL)
+        return np.array([distinct[label] for label in labels.tolist()])
+    known = labels[~np.isnan(labels)]
+    low, middle, high = np.percentile(known.astype(float), [0, 50, 100]) if known.size else (0, 0, 0)
+    if 0 < 10 * low <= high and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2):
+        getattr(axes, f"set_{axis}scale")("log")
+    return labels
+
+
+def _is_text(labels: Any) -> bool:
+    return labels.dtype.kind not in "iuf" or bool(np.isinf(labels).any())
+
+
+def _text(label: Any) -> str:
+    return f"{label:.4g}" if isinstance(label, float) else str(label)
