@@ -112,6 +112,17 @@ def test_a_threshold_is_met_at_the_first_passage_time():
     assert runs["over"].mean() < 0.2
 
 
+def test_events_set_fractions_and_an_extinct_cell_costs_few_steps():
+    events = [cn.Event("X <= 0", {"gone": 1}), cn.Event("time >= 50", {"X": "dose"})]
+    model = cn.Model("X -> ; X", {"gone": 0, "dose": 2.5}, {"X": 20}, events=events)
+    runs = run(model, [49, 50], 100, species=["X", "gone"])
+    assert (runs["X"] == [0, 2.5]).all()
+    assert (runs["gone"] == 1).all()
+    assert runs.attrs["steps"] < 100 * 20_000
+    with pytest.raises(SimulationError, match="sets X to -1 at t = 50; an amount must"):
+        run(model.with_parameters(dose=-1), [51], 1)
+
+
 def test_division_at_a_period_and_at_a_rate():
     periodic = birth_death(k=0, d=0, division=cn.Division(period=1, partition="X"))
     x = run(periodic, [0.999, 1, 2])["X"].values

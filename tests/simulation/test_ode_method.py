@@ -64,6 +64,14 @@ def test_a_cell_is_the_same_alone_and_among_others_however_stiff(d):
     np.testing.assert_array_equal(among["k"], alone["k"])
 
 
+@pytest.mark.parametrize("cells", [1, 5])
+def test_an_output_at_a_division_shows_the_daughter(cells):
+    model = MODEL.replace(division=cn.Division(period=0.1, partition="X")).with_parameters(k=0, d=0)
+    start = 8.0 + np.arange(cells)
+    x = run(model, cells, [0, 0.1, 0.25, 0.3], initial={"X": start})["X"]
+    np.testing.assert_allclose(x, start[:, None] / [1, 2, 4, 8])
+
+
 def test_an_event_sets_the_level_of_a_fluctuating_parameter():
     noise = cn.LogNormalOU("k", cv=1, tau=np.inf)
     runs = run(MODEL.replace(events=cn.Event("time >= 1", {"k": 30}), noise=noise), 3, species="k")

@@ -7,13 +7,16 @@ trouble is given up, and left to `integrate`.
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from cellnoise.kinetics.ode import MAX_AMOUNT
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.model import Model, Series
+from cellnoise.model.events import EARLY
 from cellnoise.model.expressions import TIME, Call, walk
+from cellnoise.model.operators import evaluate
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats
 
@@ -23,10 +26,12 @@ _JUMPS = {"piecewise", "floor", "ceil", "%", "<", "<=", ">", ">=", "==", "!="}
 
 
 def suits_batch(model: Model) -> bool:
-    """Whether nothing but steps in its parameters interrupts a model's smooth course."""
+    """Whether a model's course is smooth, but for steps in its parameters and halving at a fixed period."""
+    division = model.division
+    period = division and division.period and model.expand(division.period)
     return not (
         model.events
-        or model.division
+        or (division and (division.reset or not period or period.names & set(model.fluctuating)))
         or any(isinstance(source, Series) and source.interpolation == "linear" for source in model.noise)
         or any(
             node == TIME or (isinstance(node, Call) and node.operator in _JUMPS)
@@ -43,7 +48,10 @@ def integrate_batch(
     from scipy.integrate import RK45
 
     equations, count = RateEquations(models[0]), len(models)
-    stops, levels = _schedule(models, times)
+    divisions = _divisions(models[0], times[-1])
+    stops, levels = _schedule(models, times, divisions)
+    halved = np.isin(equations.species, models[0].division.partition if models[0].division else ())
+    dividing = np.isin(stops, divisions) & (np.diff(stops, prepend=0) > 0)
     state = np.array(
         [list(({**m.initial, **s}).values()) for m, s in zip(models, starts, strict=True)], float
     )
@@ -70,6 +78,7 @@ def integrate_batch(
         step[live] = np.where(arrived, np.maximum(better, step[live]), better)
         clock[live] = np.where(arrived, stop, clock[live] + kept * length)
         state[live[kept]] = np.maximum(end[kept], 0)
+        state[np.ix_(live[arrived & dividing[live, passed[live]]], halved)] /= 2
         passed[live] += arrived
         due = live[arrived & (stop == times[recorded[live]])]
         table[:, due, recorded[due]] = state[due].T
@@ -87,16 +96,27 @@ def integrate_batch(
     ]
 
 
-def _schedule(models: Sequence[Model], times: Floats) -> tuple[Floats, dict[str, Floats]]:
+def division_count(model: Model, until: float) -> float:
+    """How many fixed periods of division fit in a run."""
+    period = model.division and model.division.period
+    return until / float(evaluate(model.expand(period), model.parameters)) if period else 0.0
+
+
+def _divisions(model: Model, until: float) -> Floats:
+    count = division_count(model, until)
+    return EARLY * until * np.arange(1, math.floor(count / EARLY) + 1) / count
+
+
+def _schedule(models: Sequence[Model], times: Floats, divisions: Floats) -> tuple[Floats, dict[str, Floats]]:
     """By cell, the times to stop at, and the value of each parameter that varies on the way to each."""
     each = []
     for model in models:
-        knots = np.unique(np.concatenate([[], *(path.times for path in _paths(model))]))
+        knots = np.unique(np.concatenate([divisions, *(path.times for path in _paths(model))]))
         knots = np.setdiff1d(knots[(knots > 0) & (knots < times[-1])], times)
         each.append(np.sort(np.concatenate([knots, times])))
     size = max(map(len, each))
     stops = np.array([np.pad(own, (0, size - len(own)), "edge") for own in each])
-    values = [
+    values: list[dict[str, Any]] = [
         {**model.parameters, **_at(model, np.append(0, own[:-1]))}
         for model, own in zip(models, stops, strict=True)
     ]

@@ -130,7 +130,8 @@ def _pace(program: Program, places: Mapping[str, int], flows: list[Flow], kicks:
     ordinary = frequency
     for test in comparisons([trigger.condition for trigger in program.triggers], set(moving)):
         need = _approach(pace, call("+", test.arguments[0], call("-", test.arguments[1])), flows, kicks)
-        frequency = keep(f"most({frequency}, least({_CLOSER}.0 * {ordinary}, {need}))")
+        # A cell at rest on the threshold has a need of 0/0, which this order of arguments ignores.
+        frequency = keep(f"most({frequency}, least({need}, {_CLOSER}.0 * {ordinary}))")
     for hazard in program.propensities[len(flows) :]:
         frequency = keep(f"most({frequency}, {pace.value(hazard)} / least({_HAZARD}, cell[{WAIT}]))")
     sound = "True"

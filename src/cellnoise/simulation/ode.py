@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cellnoise.kinetics.batch import integrate_batch, suits_batch
+from cellnoise.kinetics.batch import division_count, integrate_batch, suits_batch
 from cellnoise.kinetics.ode import integrate
 from cellnoise.model import LogNormalOU, Model, Series
 from cellnoise.model.expressions import TIME, Name
@@ -23,7 +23,7 @@ def run_ode(request: Request) -> dict[str, Any]:
     model, times = with_levels_apart(request.model), request.times
     formulas = {name: model.expand(Name(name)) for name in request.results}
     groups, size = _alike(request), _batch_size(model, times)
-    batched = suits_batch(model) and len(groups) >= _FEWEST_IN_A_BATCH
+    batched = suits_batch(model) and min(len(groups), size) >= _FEWEST_IN_A_BATCH
     for first in range(0, len(groups), size):
         share = groups[first : first + size]
         leaders = [int(cells[0]) for cells in share]
@@ -60,5 +60,6 @@ def _alike(request: Request) -> list[Any]:
 def _batch_size(model: Model, times: Any) -> int:
     knots = sum(times[-1] / knot_spacing(s) for s in model.noise if isinstance(s, LogNormalOU))
     knots += sum(len(source.times) for source in model.noise if isinstance(source, Series))
+    knots += division_count(model, times[-1])
     values = (knots + len(times)) * (1 + len(model.fluctuating)) + len(times) * len(model.species)
     return int(np.clip(_BATCH_VALUES // (values + len(model.reactions)), 1, _MOST_IN_A_BATCH))
