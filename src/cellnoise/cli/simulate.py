@@ -69,15 +69,16 @@ def simulate(
     """
     from cellnoise.formats.results import DATASET_SUFFIXES
     from cellnoise.runtime.checks import whole_number
+    from cellnoise.simulation.run import CONTINUOUS
 
     check_destinations(out, DATASET_SUFFIXES, plot)
     grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1)
     with located("--additive"):
         strengths = options.assignments(additive, "X=0.5")
-    with located("--initial"):
-        amounts = options.assignments(initial, "P=100")
+    with located("--initial"):  # a model holds whole counts only, so fractions go to the run
+        amounts = options.assignments(initial, "P=100") if method in CONTINUOUS else None
     with progress_bar("preparing"):
-        network = build_model(model, system_size, parameters, None, fluctuate)
+        network = build_model(model, system_size, parameters, None if amounts else initial, fluctuate)
         recorded = options.items(species) or [*network.species, *network.rules]
         recorded += network.fluctuating if plot else ()
         runs = cn.simulate(

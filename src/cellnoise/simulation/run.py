@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 METHODS = ("auto", "lanes", "sparse", "first-reaction", "langevin", "ode")
-_CONTINUOUS = ("langevin", "ode")
+CONTINUOUS = ("langevin", "ode")
 _TAKEN_BY = {
     "interpolation": ["first-reaction"],
     "step": ["first-reaction", "langevin"],
@@ -65,7 +65,7 @@ def simulate(
         if value is not None and method not in _TAKEN_BY[option]:
             others = " or ".join(map(repr, _TAKEN_BY[option]))
             raise CellNoiseError(f"method {method!r} takes no {option}; leave it out, or use method {others}")
-    whole = method not in _CONTINUOUS
+    whole = method not in CONTINUOUS
     grid = checks.ordered_times("times", times)
     checks.number("the first time (the clock starts at 0)", grid[0], at_least=0)
     cells = checks.whole_number("cells", cells, at_least=1)
