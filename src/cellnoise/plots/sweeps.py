@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from cellnoise.plots import style
@@ -17,6 +18,7 @@ from cellnoise.runtime.errors import CellNoiseError, listing, unknown
 from cellnoise.sweeps.summary import main_figures, swept_names
 
 _MOST_VARIABLES, _MOST_COLUMNS, _MOST_LINES = 6, 8, 7
+_LEGEND_PLACES: Any = ("outside right center", "outside right lower", "outside right upper")
 _COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE, "#56B4E9", style.INK)
 
 
@@ -43,9 +45,9 @@ def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: 
             axes.set_title(title, fontsize="small", **style.LITERAL)
             if lines_by := _draw(axes, panel, name, against):
                 legends.setdefault(lines_by, axes)
-    for (title, axes), place in zip(legends.items(), ("center", "lower", "upper"), strict=False):
-        labels = [line.get_gid() for line in axes.lines]
-        legend = figure.legend(axes.lines, labels, title=title, loc=f"outside right {place}", frameon=False)
+    for (title, axes), place in zip(legends.items(), _LEGEND_PLACES, strict=False):
+        labels = [str(line.get_gid()) for line in axes.lines]
+        legend = figure.legend(axes.lines, labels, title=title, loc=place, frameon=False)
         for text in (legend.get_title(), *legend.get_texts()):
             text.set(**style.LITERAL)
     about, failed = table.attrs, int((table["failure"] != "").sum()) if "failure" in table else 0
@@ -107,6 +109,8 @@ def _draw(axes: Axes, data: xr.Dataset, name: str, against: str | None) -> str |
         axes.plot(places, line[name], look, color=colour, markersize=3.5, linewidth=1.3, gid=label)
         if (errors := line.get(f"{name}_stderr")) is not None:
             axes.vlines(places, line[name] - errors, line[name] + errors, color=colour, linewidth=0.8)
+    if limits := _flat_limits(values):
+        axes.set_ylim(limits)
     style.label(axes, along, name)
     return lines_by if len(lines) <= 2 * _MOST_LINES else None
 
@@ -122,8 +126,16 @@ def _draw_heat_map(axes: Axes, values: xr.DataArray, x: str, y: str) -> None:
         middles = (padded[1:] + padded[:-1]) / 2
         edges.append(np.exp(middles) if is_log else middles)
     mesh = axes.pcolormesh(*edges, values.transpose(y, x).values.astype(float), rasterized=True)
+    if limits := _flat_limits(values):
+        mesh.set_clim(*limits)
     axes.figure.colorbar(mesh, ax=axes).set_label(str(values.name), **style.LITERAL)
     style.label(axes, x, y)
+
+
+def _flat_limits(values: xr.DataArray) -> tuple[float, float] | None:
+    """A range for a figure that does not change, whose rounding errors would otherwise fill the panel."""
+    low, high = float(values.min()), float(values.max())
+    return (low - abs(low) / 10, high + abs(high) / 10) if high - low < 1e-5 * abs(high) else None
 
 
 def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
@@ -137,6 +149,8 @@ def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
     low, middle, high = np.percentile(known.astype(float), [0, 50, 100]) if known.size else (0, 0, 0)
     if 0 < 10 * low <= high and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2):
         getattr(axes, f"set_{axis}scale")("log")
+    else:
+        getattr(axes, f"{axis}axis").set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     return labels
 
 

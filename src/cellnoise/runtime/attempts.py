@@ -63,7 +63,7 @@ def attempt_each(
 
     size = len(items) // (threads * _TASKS_TO_A_THREAD) + 1
     shares = [range(first, min(first + size, len(items))) for first in range(0, len(items), size)]
-    parts = run_tasks(stage, [partial(run, share) for share in shares], threads)
+    parts = run_tasks(stage, [partial(copy_context().run, run, share) for share in shares], threads)
     return [outcome for part in parts for outcome in part]
 
 

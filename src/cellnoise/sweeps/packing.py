@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,9 @@ def simulate_packed(stage: str, job: Job, numbers: Sequence[int], threads: int) 
             signs = tuple(model.parameters[name] >= 0 for name in job.varied)
             alike.setdefault((model.noise, signs), []).append(number)
 
+    if len(alike) == len(models):  # as when every point has its own tau
+        return attempt_each(stage, job.record, numbers, threads)
+
     fewest, most = _CELLS_IN_A_PACK
     share = len(models) * cells / threads
     size = math.ceil(min(max(share / _PACKS_TO_A_THREAD, fewest), most, share) / cells)
@@ -82,7 +86,7 @@ def _together(job: Job, models: dict[int, Model], cells: int) -> list[Record] | 
     checks.number("the first time", times[0], at_least=0)
     check_environments(first, cells, times[-1])
     # A run of no length checks the arguments, and shows the names and types of a result.
-    empty = job.arguments | {"times": [0], "cells": max(cells, _FEWEST_ON_LANES)}
+    empty: dict[str, Any] = job.arguments | {"times": [0], "cells": max(cells, _FEWEST_ON_LANES)}
     layout = record_of(simulate(first, **empty, rng=0, threads=1))
     job.require_room(cells * len(times) * len(layout.variables))
 

@@ -35,7 +35,7 @@ class Points:
 
     def at(self, number: int) -> dict[str, Any]:
         """One point's value for each swept name."""
-        places = np.unravel_index(number, self.shape) if self.is_grid else [number] * len(self.values)
+        places: Any = np.unravel_index(number, self.shape) if self.is_grid else [number] * len(self.values)
         return {name: values.item(at) for (name, values), at in zip(self.values.items(), places, strict=True)}
 
 

@@ -21,6 +21,8 @@ def main_figures(table: xr.Dataset) -> list[str]:
     names = [str(name) for name, array in table.data_vars.items() if array.dtype.kind in "biuf"]
     if "added" in names and "parameter" in table["added"].coords:
         return ["added"]
+    if table.attrs.get("analysis") == "autocorrelation":
+        return [name for name in ("total", "lifetime", "integral_time") if name in names] or names
     if set(Figures._fields) <= set(names):
         return list(Figures._fields)
     axes = [name for name in names if f"{name}_index" in table.dims]

@@ -79,7 +79,8 @@ def _own_axes(
     Counts and names that differ are merged. Times chosen for each point would hardly ever coincide, so
     they are added to the variables, along a dimension that only numbers them.
     """
-    coords, places, renamed = {}, {}, {}
+    coords, places = {}, {}
+    renamed: dict[str, str] = {}
     for name, entries in _by_name({number: record.coords for number, record in records.items()}).items():
         first = _first(entries)
         if all(e.values is first.values or np.array_equal(e.values, first.values) for e in entries.values()):

@@ -1,6 +1,7 @@
 """`sensitivity`: which parameters' fluctuations matter, alone and in pairs."""
 
 import dataclasses
+import inspect
 import math
 from collections.abc import Iterable
 from itertools import combinations
@@ -48,6 +49,9 @@ def sensitivity(
     fails is NaN, with its reason in `failures`.
     """
     check_model(model)
+    known = list(inspect.signature(decompose_noise).parameters)[2:]
+    for name in settings:
+        checks.choice("argument", name, known)
     names = _chosen(model, parameters)
     if pairs and not 2 <= len(names) <= MAX_PAIRED:
         raise CellNoiseError(f"pairs need from 2 to {MAX_PAIRED} parameters, got {len(names)}")
