@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from cellnoise.simulation import simulate
     from cellnoise.sweeps import sweep
     from cellnoise.variability import (
+        Autocorrelation,
         NoiseDecomposition,
         NoiseSensitivity,
         ResponseTimes,
+        autocorrelation,
         decompose_noise,
         decompose_reporters,
         response_times,
@@ -36,6 +38,8 @@ _HOMES = {
     "simulation": ("simulate",),
     "sweeps": ("sweep",),
     "variability": (
+        "Autocorrelation",
+        "autocorrelation",
         "NoiseSensitivity",
         "sensitivity",
         "ResponseTimes",
@@ -47,6 +51,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Autocorrelation",
     "CellNoiseError",
     "ConvergenceError",
     "Division",
@@ -62,6 +67,7 @@ __all__ = [
     "SimulationError",
     "Static",
     "__version__",
+    "autocorrelation",
     "decompose_noise",
     "decompose_reporters",
     "example",

@@ -98,12 +98,15 @@ def test_constant_and_undefined_values_are_drawn():
 def test_a_decomposition_shows_its_pairs_and_figures(reporters):
     squared, errors = Figures(10, 0.09, 0.16, 0.25), Figures(1, 0.006, 0.008, 0.01)
     figure = drawn(NoiseDecomposition(NOT_MATHS, squared, errors, "simulation", reporters=reporters))
-    *scatter, bars = figure.axes
+    pairs, bars = figure.axes
     assert [bar.get_height() for bar in bars.patches] == pytest.approx([0.3, 0.4, 0.5])
     ends = np.array(bars.collections[0].get_segments())[:, :, 1]
     np.testing.assert_allclose(ends, [[0.29, 0.31], [0.39, 0.41], [0.49, 0.51]])
-    expected = [] if reporters is None else [reporters.tolist()]
-    assert [axes.collections[0].get_offsets().tolist() for axes in scatter] == expected
+    if reporters is None:  # the SDs along and across the diagonal are √(25 + 16) and √(25 − 16)
+        sizes = [(ellipse.width, ellipse.height) for ellipse in pairs.patches]
+        np.testing.assert_allclose(sizes, np.outer([2, 4], np.sqrt([41, 9])))
+    else:
+        assert pairs.collections[0].get_offsets().tolist() == reporters.tolist()
 
 
 def test_a_figure_shows_in_a_notebook_or_draws_into_ones_own(runs):

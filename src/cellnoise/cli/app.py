@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from cellnoise.cli.autocorrelation import autocorrelation
 from cellnoise.cli.examples import examples
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
@@ -38,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (simulate, noise, response, reporters, sensitivity, sweep, examples):
+for _command in (simulate, noise, autocorrelation, response, reporters, sensitivity, sweep, examples):
     app.command()(_command)
 
 

@@ -16,19 +16,33 @@ from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.runtime.errors import CellNoiseError, listing
 
 if TYPE_CHECKING:
-    from cellnoise.variability.result import NoiseDecomposition
+    from cellnoise.model import Model
+    from cellnoise.variability import Autocorrelation, NoiseDecomposition
+
+Species = Annotated[list[str] | None, Option(metavar="NAME", help="The species to measure. Required.")]
+Shared = Annotated[
+    list[str] | None,
+    Option(metavar="NAMES", help="Species that both reporters share, so that they count as extrinsic."),
+]
+MaxEvents = Annotated[
+    float | None, Option(metavar="N", help="The most reactions that one cell may fire to become stationary.")
+]
 
 
 def noise(
     model: options.ModelName,
-    species: Annotated[
-        list[str] | None, Option(metavar="NAME", help="The species to measure. Required.")
-    ] = None,
+    species: Species = None,
     fluctuate: options.Fluctuate = None,
     parameters: options.Set = None,
     initial: options.Initial = None,
     system_size: options.SystemSize = None,
-    method: Annotated[str, Option(metavar="NAME", help="auto or simulation.")] = "auto",
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME", help="auto, moments (exact), simulation, or the approximate langevin or ucna."
+        ),
+    ] = "auto",
+    shared: Shared = None,
     rtol: Annotated[
         float, Option(metavar="X", help="Run until each squared noise has this error, relative to the total.")
     ] = 0.01,
@@ -39,10 +53,7 @@ def noise(
         str | None,
         Option(metavar="START,END", help="Average over these times, and seek no stationary state."),
     ] = None,
-    max_events: Annotated[
-        float | None,
-        Option(metavar="N", help="The most reactions that one cell may fire to become stationary."),
-    ] = None,
+    max_events: MaxEvents = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
@@ -59,12 +70,11 @@ def noise(
     check_destinations(out, RESULT_SUFFIXES, plot)
     with progress_bar("preparing"):
         network = build_model(model, system_size, parameters, initial, fluctuate)
-        if len(names := options.items(species)) != 1:
-            raise CellNoiseError(f"name one species with --species; choose from {listing(network.species)}")
         result = cn.decompose_noise(
             network,
-            names[0],
+            one_species(species, network),
             method=method,
+            shared=options.items(shared),
             rtol=rtol,
             duration=duration,
             window=None if window is None else options.numbers("--window", [window]),
@@ -77,7 +87,13 @@ def noise(
     )
 
 
-def summary(result: NoiseDecomposition) -> str:
+def one_species(given: list[str] | None, model: Model) -> str:
+    if len(names := options.items(given)) != 1:
+        raise CellNoiseError(f"name one species with --species; choose from {listing(model.species)}")
+    return names[0]
+
+
+def summary(result: NoiseDecomposition | Autocorrelation) -> str:
     """The figures, and how they were found."""
     facts = [
         f"{key.replace('_', '-')} "

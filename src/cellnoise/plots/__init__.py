@@ -35,6 +35,7 @@ def plot(
 
         return plot_runs(result, species, cells, figure)
 
+    from cellnoise.variability.autocorrelation_result import Autocorrelation
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition
     from cellnoise.variability.sensitivity_result import NoiseSensitivity
@@ -47,6 +48,10 @@ def plot(
         from cellnoise.plots.response import plot_response
 
         return plot_response(result, figure)
+    if isinstance(result, Autocorrelation):
+        from cellnoise.plots.autocorrelation import plot_autocorrelation
+
+        return plot_autocorrelation(result, figure)
     if isinstance(result, NoiseDecomposition):
         from cellnoise.plots.decomposition import plot_decomposition
 
