@@ -43,7 +43,8 @@ def steady_means(model, states):
 
 
 def test_names_descriptions_and_saving(tmp_path):
-    assert example_names() == ("autoregulation", "birth-death", "gene", "rb-e2f", "t7", "toggle")
+    loops = {f"{kind}-{wiring}" for kind in ("coherent", "incoherent") for wiring in ("loop", "open")}
+    assert set(example_names()) == {"autoregulation", "birth-death", "gene", "rb-e2f", "t7", "toggle", *loops}
     for name in example_names():
         assert example_path(name).read_text(encoding="utf-8").startswith(f"# {describe(name)}\n")
         cn.save(cn.example(name), tmp_path / "copy.toml")

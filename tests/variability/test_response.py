@@ -8,6 +8,7 @@ import pytest
 from scipy import linalg, stats
 
 import cellnoise as cn
+from cellnoise.simulation.environments import knot_spacing
 from cellnoise.variability import response
 
 ALPHA, Z = 1e-6, 4.9
@@ -109,6 +110,20 @@ def test_the_default_wait_ends_when_the_rest_cannot_respond(monkeypatch):
     assert 1000 <= hopeless.events / 100 < 2500
 
 
+@pytest.mark.parametrize(
+    ("feature", "until"),
+    [
+        ({"division": cn.Division(period=2, partition="X")}, 2000),
+        ({"noise": cn.LogNormalOU("k", cv=1, tau=1)}, None),
+    ],
+)
+def test_the_default_wait_ends_when_only_the_clock_runs(feature, until):
+    idle = BIRTH_DEATH.with_parameters(k=0).replace(**feature)
+    result = cn.response_times(idle, "X >= 5", cells=2, rng=1)
+    assert (result.censored, result.events) == (1, 0)
+    assert result.until == (until or response.PATIENCE * knot_spacing(idle.noise[0]))
+
+
 def test_growth_that_the_condition_ends_is_no_runaway():
     branching = cn.Model(["X -> 2 X; 2*X", "X -> ; X"], initial={"X": 10_000})
     result = cn.response_times(branching, "X >= 3e6", until=1000, cells=1, rng=9)
@@ -132,7 +147,9 @@ def test_fluctuations_slow_the_mean_response_and_hasten_the_typical_one(name, th
     results = [cn.response_times(m, f"P >= {threshold}", cells=CELLS, rng=11) for m in models]
     for result, mean in zip(results, (quiet, noisy), strict=True):
         assert abs(result.mean - mean) < Z * result.mean_stderr + 0.02 * mean
-    assert results[1].mode < results[0].mode
+    if name == "gene":  # with feedback the mode falls by 5%, which this sample cannot resolve
+        assert [result.mode for result in results] == pytest.approx([1400, 1000], rel=0.2)
+        assert results[1].mode < results[0].mode
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ _FOLDER = Path(__file__).parent
 
 
 def example(name: str) -> Model:
-    """A bundled model: "birth-death", "gene", "rb-e2f", "t7" or "toggle"."""
+    """A bundled model, such as "gene" or "toggle". `example_names` lists them."""
     return load(example_path(name))
 
 

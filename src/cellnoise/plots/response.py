@@ -1,12 +1,14 @@
 """Response times: their distribution, beside the fraction of cells that are still waiting."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cellnoise.plots import style
+from cellnoise.runtime.checks import Floats
 from cellnoise.variability.response_result import ResponseTimes
 
 _MARKS = {"mode": (style.GREEN, ":"), "median": (style.INK, "--"), "mean": (style.VERMILION, "-")}
@@ -40,12 +42,14 @@ def plot_response(result: ResponseTimes, figure: Figure | None) -> Figure:
         waiting.set_ylim(0, 1.03)
     waiting.set_xlim(0, end)
     style.label(waiting, time, "fraction still waiting")
+    for axes in (density, waiting):
+        axes.locator_params(axis="x", nbins=5)
     title = f"Time until {result.condition}, in {len(result.times):,} cells"
     figure.suptitle(title, fontsize="medium", **style.LITERAL)
     return figure
 
 
-def _draw_density(axes: Axes, result: ResponseTimes, responses: np.ndarray) -> None:
+def _draw_density(axes: Axes, result: ResponseTimes, responses: Floats) -> None:
     """As a share of all the cells, the censored ones included."""
     end = float(np.quantile(responses, 0.98, method="higher")) or 1.0
     counts, edges = np.histogram(responses, min(max(math.isqrt(len(responses)), 10), 70), (0, end))
@@ -53,7 +57,10 @@ def _draw_density(axes: Axes, result: ResponseTimes, responses: np.ndarray) -> N
     marks = {name: value for name in _MARKS if not math.isnan(value := getattr(result, name))}
     for name, value in marks.items():
         color, dashes = _MARKS[name]
-        axes.axvline(value, color=color, linestyle=dashes, linewidth=1.2, label=f"{name} {value:.4g}")
+        axes.axvline(
+            value, color=color, linestyle=dashes, linewidth=1.2, label=f"{name} {float(f'{value:.4g}'):g}"
+        )
     if marks:
-        axes.legend(frameon=False, fontsize="small")
+        above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+        axes.legend(frameon=False, fontsize="small", handlelength=1.3, columnspacing=1, **above)
     axes.set_xlim(left=0)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cellnoise.model import LogNormalOU, Model
 from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import Expression
+from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats, Integers
@@ -25,6 +26,7 @@ from cellnoise.simulation.run import check_model, starting_counts
 from cellnoise.variability.response_result import ResponseTimes
 
 PATIENCE = 1e6  # without `until`: the reactions, changes of a noise source or units on a watched clock
+MOST_PERIODS = 1000  # and the cell cycles of a fixed period
 _EARLIEST = 2.0**-20
 _STAGE = "Simulating"
 
@@ -44,7 +46,8 @@ def response_times(
     It is caught at the very reaction, event or moment that makes it true, however briefly it lasts.
 
     until: when to stop waiting. Cells that have not responded by then are censored. By default the run
-        goes on until every cell has responded, or those left have fired a million reactions each.
+        goes on until every cell has responded, or those left have fired a million reactions each
+        or have reached a like limit on the clock; the result's `until` says where it stopped.
     initial: counts that replace the model's, each one number or one for every cell.
     rng: a seed or a NumPy generator. Cell i depends on the seed and on i alone.
     """
@@ -113,10 +116,7 @@ class _Run:
 
 def _wait_for_all(run: _Run) -> float:
     """Lengthen the run until no cell is waiting, or waiting is futile or too dear. Returns its length."""
-    spacings = [knot_spacing(source) for source in run.engine.model.noise if isinstance(source, LogNormalOU)]
-    # Following the clock is work too, even in a cell where no reaction fires.
-    latest = PATIENCE * min([*spacings, 1.0 if run.engine.program.timed else 1e290])
-    until = _EARLIEST
+    until, latest = _EARLIEST, _latest(run.engine)
     while True:
         until = min(until, latest)
         run.advance(until)
@@ -126,3 +126,12 @@ def _wait_for_all(run: _Run) -> float:
         if until == latest or fired >= PATIENCE or next_move == math.inf:
             return until
         until *= 16 if fired < 16 else 2
+
+
+def _latest(engine: PassageEngine) -> float:
+    """Following the clock is work too, even in a cell where no reaction fires."""
+    model = engine.model
+    limits = [PATIENCE * knot_spacing(source) for source in model.noise if isinstance(source, LogNormalOU)]
+    if model.division and model.division.period:
+        limits.append(MOST_PERIODS * float(evaluate(model.expand(model.division.period), model.parameters)))
+    return min([*limits, PATIENCE if engine.program.timed else 1e300])

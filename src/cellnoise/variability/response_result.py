@@ -126,12 +126,12 @@ class ResponseTimes:
 
     def __repr__(self) -> str:
         def shown(value: float) -> str:
-            return "not determined" if math.isnan(value) else f"{value:.4g}"
+            return "not determined" if math.isnan(value) else format(float(f"{value:.4g}"), "g")
 
         mean = shown(self.mean) + f" ± {self.mean_stderr:.2g}" * (self.mean_stderr > 0)
         if math.isnan(self.mean):
             reason = "some cells are censored" if self.censored else "the tail is too heavy to say more"
-            mean = f"at least {self.mean_at_least:.4g} ({reason})"
+            mean = f"at least {shown(self.mean_at_least)} ({reason})"
         left = len(self.times) - len(self._responses)
         lines = {
             "mean": mean,
