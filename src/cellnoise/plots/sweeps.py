@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from cellnoise.plots import style
@@ -149,6 +149,7 @@ def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
     low, middle, high = np.percentile(known.astype(float), [0, 50, 100]) if known.size else (0, 0, 0)
     if 0 < 10 * low <= high and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2):
         getattr(axes, f"set_{axis}scale")("log")
+        getattr(axes, f"{axis}axis").set_minor_formatter(NullFormatter())
     else:
         getattr(axes, f"{axis}axis").set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     return labels

@@ -63,7 +63,8 @@ def attempt_each(
 
     size = len(items) // (threads * _TASKS_TO_A_THREAD) + 1
     shares = [range(first, min(first + size, len(items))) for first in range(0, len(items), size)]
-    parts = run_tasks(stage, [partial(copy_context().run, run, share) for share in shares], threads)
+    tasks: list[Callable[..., list[Result | Exception]]] = [partial(run, share) for share in shares]
+    parts = run_tasks(stage, [partial(copy_context().run, task) for task in tasks], threads)
     return [outcome for part in parts for outcome in part]
 
 
