@@ -1,25 +1,25 @@
-"""The straight-line code that is particular to a model, written out as a Python module.
+"""The direct method's straight-line code for one model, written out as a Python module.
 
-rates(cell, time)          the running sums of the propensities, and whether they are all sound
-ceiling(cell, start, end)  a bound on their total, or infinity if a trigger may change meanwhile
-switch(cell)               the next time that the clock is compared with
-unchanged(cell)            whether every trigger is as it was when last inspected
-fire(cell, sums, draw)     apply the reaction in whose share of the sums the draw falls
-inspect(cell)              work out every trigger, priority and assigned value
+    rates(cell)             the running sums of the propensities, and whether they are all sound
+    fire(cell, sums, draw)  apply the reaction in whose share of the sums the draw falls
+
+With rates in time, `rates` sums their lower bounds and also gives the gap to their upper bounds, and:
+
+    enclose(cell)           bound the formulas in time over the cell's window
+    excess(cell)            the running sums of the true propensities' excess over their lower bounds
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import accumulate
 
-from cellnoise.model.bounds import Range, bounds, never_negative, switch_times
-from cellnoise.model.expressions import TIME, ZERO, Expression, Name, Number, call, rewrite
+from cellnoise.model.bounds import Range, bounds, never_negative
+from cellnoise.model.expressions import TIME, ZERO, Expression, Name, call, rewrite
 from cellnoise.simulation.build import Build, lane_offsets, places_of
 from cellnoise.simulation.kernel.rows import CLOCK, LANES, WINDOW_END, WINDOW_START
 from cellnoise.simulation.program import Program
 from cellnoise.simulation.source import PREAMBLE, Function
-
-START, END = Name("window:start"), Name("window:end")
+from cellnoise.simulation.triggers import END, START, switch_fragment, trigger_fragments
 
 
 def build_direct(program: Program, *, alone: bool) -> Build:
@@ -92,9 +92,9 @@ def _thinning_fragments(
             tests.append("({} == {})".format(*map(rates.value, over_window(trigger.condition))))
     return [
         enclose.returning(),
-        rates.returning(f"{_sums(rates, lows)}, {gap}, {_all(rates, tests)}"),
+        rates.returning(f"{_sums(rates, lows)}, {gap}, {rates.all_of(tests)}"),
         excess.returning(f"{_sums(excess, excesses)}, {_sound(excess, program, program.propensities)}"),
-        _switch(program, places, program.propensities),
+        switch_fragment(program, places, program.propensities),
     ]
 
 
@@ -117,53 +117,7 @@ def _sound(
     """Whether no propensity is negative and their total (or that of `terms`) is finite."""
     total = _running_sums(function, terms or [function.value(p) for p in propensities])[-1]
     doubtful = [p for p in propensities if not never_negative(p, program.nonnegative)]
-    return _all(function, [f"({total} < inf)", *(f"({function.value(p)} >= 0.0)" for p in doubtful)])
-
-
-def timing_fragments(
-    program: Program, places: Mapping[str, int], propensities: list[Expression]
-) -> list[str]:
-    """The fragments that watch the clock and the triggers, and the entry point that fires events."""
-    watching = [_ceiling(program, places, propensities), _switch(program, places, propensities)]
-    return watching + trigger_fragments(program, places)
-
-
-def trigger_fragments(program: Program, places: Mapping[str, int]) -> list[str]:
-    """`unchanged`, and the entry point that fires events."""
-    fragments = []
-    unchanged = Function("unchanged(cell)", {**places, TIME.name: CLOCK})
-    tests = [
-        f"({unchanged.value(t.condition)} == cell[{places[t.rows + ':held']}])" for t in program.triggers
-    ]
-    fragments.append(unchanged.returning(_all(unchanged, tests)))
-    return fragments + ([_events(program, places)] if program.triggers else [])
-
-
-def _all(function: Function, tests: Iterable[str]) -> str:
-    result = "True"
-    for test in tests:
-        result = test if result == "True" else function.keep(f"{result} & {test}")
-    return result
-
-
-def _ceiling(program: Program, places: Mapping[str, int], propensities: list[Expression]) -> str:
-    ceiling = Function("ceiling(cell, start, end)", places, start=START, end=END)
-    highs = [bounds(propensity, START, END, program.nonnegative)[1] for propensity in propensities]
-    bound = call("+", *highs) if highs else Number(0.0)
-    for trigger in program.triggers:
-        if TIME.name in trigger.condition.names:
-            surely, possibly = bounds(trigger.condition, START, END, program.nonnegative)
-            bound = call("piecewise", bound, call("==", surely, possibly), math.inf)
-    return ceiling.returning(ceiling.value(bound))
-
-
-def _switch(program: Program, places: Mapping[str, int], propensities: list[Expression]) -> str:
-    switch = Function("switch(cell)", places)
-    formulas = [*propensities, *(trigger.condition for trigger in program.triggers)]
-    first = "inf"
-    for time in dict.fromkeys(switch.value(t, brittle=True) for f in formulas for t in switch_times(f)):
-        first = switch.keep(f"select(({time} >= cell[{CLOCK}]) & ({time} < {first}), {time}, {first})")
-    return switch.returning(first)
+    return function.all_of([f"({total} < inf)", *(f"({function.value(p)} >= 0.0)" for p in doubtful)])
 
 
 def _changed_species(program: Program) -> list[str]:
@@ -177,10 +131,8 @@ def _fire_by_masks(program: Program, places: Mapping[str, int]) -> str:
         result, following = "0.0", 0
         for reaction, change in reversed(list(enumerate(program.changes))):
             if (by := change.get(species, 0)) != following:
-                result, following = (
-                    fire.keep(f"select({fire.keep(f'draw < sums[{reaction}]')}, {by}.0, {result})"),
-                    by,
-                )
+                up_to_here = fire.keep(f"draw < sums[{reaction}]")
+                result, following = fire.keep(f"select({up_to_here}, {by}.0, {result})"), by
         fire.add(f"cell[{places[species]}] += {result}")
     return fire.returning()
 
@@ -194,23 +146,3 @@ def _fire_by_table(program: Program, places: Mapping[str, int]) -> str:
     for column, name in enumerate(species):
         fire.add(f"cell[{places[name]}] += CHANGES[{chosen}, {column}]")
     return f"CHANGES = np.array({table})\n\n\n{fire.returning()}"
-
-
-def _events(program: Program, places: Mapping[str, int]) -> str:
-    inspect = Function("inspect(cell)", {**places, TIME.name: CLOCK})
-    events: list[list[int]] = []
-    assignments: list[list[int]] = []
-    for trigger in program.triggers:
-        results = {f"{trigger.rows}:holds": trigger.condition, f"{trigger.rows}:priority": trigger.priority}
-        results |= {f"{assignment.rows}:value": assignment.value for assignment in trigger.assignments}
-        for row, formula in results.items():
-            inspect.add(f"cell[{places[row]}] = {inspect.value(formula, brittle=True)}")
-        span = [len(assignments), len(assignments) + len(trigger.assignments)]
-        options = [int(trigger.event.persistent), int(trigger.event.values_at_trigger)]
-        events.append([places[f"{trigger.rows}:held"], *span, *options])
-        assignments += [[places[f"{a.rows}:value"], places[a.target], a.kind] for a in trigger.assignments]
-    return (
-        f"EVENTS = np.array({events})\nASSIGNMENTS = np.array({assignments}, np.int64).reshape(-1, 3)\n\n\n"
-        f"{inspect.returning()}\n\n@entry\ndef respond(cell, lanes, steps, tables):\n"
-        "    return events.fire_events(cell, inspect, EVENTS, ASSIGNMENTS)\n"
-    )

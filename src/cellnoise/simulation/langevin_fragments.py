@@ -15,11 +15,11 @@ from cellnoise.kinetics.ode import MAX_AMOUNT
 from cellnoise.model.bounds import bounds, never_negative
 from cellnoise.model.expressions import TIME, ZERO, Expression, Name, call, substitute
 from cellnoise.simulation.build import Build, lane_offsets, places_of
-from cellnoise.simulation.fragments import END, START, timing_fragments
 from cellnoise.simulation.kernel.langevin import CHANNEL, CHANNELS, MOVING, RATE, TOTAL
 from cellnoise.simulation.kernel.rows import HEADER_ROWS, LANES, WAIT
 from cellnoise.simulation.program import DIVIDING, Program
 from cellnoise.simulation.source import PREAMBLE, Function
+from cellnoise.simulation.triggers import END, START, timing_fragments
 
 # The most that one step may hold.
 _RELAXATION = 0.2  # of a species' relaxation time, which biases variances by up to 0.2²/6

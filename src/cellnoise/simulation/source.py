@@ -4,7 +4,7 @@ Only row offsets, numbers and the operators below appear in the result: never a 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cellnoise.model.expressions import COMPARISONS, Call, Expression, Name, Number
 from cellnoise.simulation.program import WHOLE_POWERS
@@ -14,7 +14,7 @@ import math
 from math import inf, nan
 import numpy as np
 from cellnoise.simulation.kernel import direct, events, thinning, vector_math
-from cellnoise.simulation.kernel.primitives import entry, inlined, select
+from cellnoise.simulation.kernel.primitives import called, entry, inlined, select, table_at
 """
 
 _SPELLINGS = {
@@ -97,6 +97,13 @@ class Function:
             self._variables[code] = f"v{len(self._variables)}"
             self.add(f"{self._variables[code]} = {code}")
         return self._variables[code]
+
+    def all_of(self, tests: Iterable[str]) -> str:
+        """The variable that holds whether every test is true."""
+        result = "True"
+        for test in tests:
+            result = test if result == "True" else self.keep(f"{result} & {test}")
+        return result
 
     def add(self, line: str) -> None:
         self._lines.append(f"    {line}")

@@ -14,11 +14,11 @@ from cellnoise.model.bounds import bounds
 from cellnoise.model.expressions import ONE, TIME, ZERO, Call, Expression, Name, Number, substitute, walk
 from cellnoise.runtime.checks import Integers
 from cellnoise.simulation.build import Build, places_of
-from cellnoise.simulation.fragments import END, START, timing_fragments
 from cellnoise.simulation.kernel import sparse as kernel
 from cellnoise.simulation.kernel.rows import HEADER_ROWS, LANES, WINDOW_END, WINDOW_START
 from cellnoise.simulation.program import WHOLE_POWERS, Program
 from cellnoise.simulation.source import PREAMBLE, Function
+from cellnoise.simulation.triggers import END, START, timing_fragments
 
 Pairs = list[tuple[Expression, Expression]]
 
@@ -32,7 +32,7 @@ def weigh(cell, table, law):
 
 @entry
 def advance(block, lanes, steps, tables):
-    return sparse.step(block, sparse.table_at(tables), steps, weigh, unchanged)
+    return sparse.step(block, table_at(tables), steps, weigh, unchanged)
 """
 _THINNED = """\
 @inlined
@@ -43,7 +43,7 @@ def weigh(cell, table, law):
 @entry
 def advance(block, lanes, steps, tables):
     model = weigh, rate, ceiling, switch, unchanged
-    return sparse.step_thinned(block, sparse.table_at(tables), steps, model)
+    return sparse.step_thinned(block, table_at(tables), steps, model)
 """
 
 
@@ -204,7 +204,7 @@ def _form_fragments(forms: Mapping[Form, int]) -> list[str]:
 
 def _by_form(signature: str, forms: Mapping[Form, int], formulas: Mapping[Form, Expression]) -> str:
     """One function with a branch for each form, since every further function would slow the compiler."""
-    lines = ["@sparse.called", f"def {signature}:"]
+    lines = ["@called", f"def {signature}:"]
     for form, formula in formulas.items():
         slots = {slot.name: slot for slot in form.slots}
         function = Function("branch()", {START.name: WINDOW_START, END.name: WINDOW_END}, time=TIME, **slots)

@@ -42,15 +42,20 @@ def _normal_half(cell: Cell, amount: float) -> float:
 
 
 @inlined
-def fire_events(cell: Cell, inspect: Callable[[Cell], None], events: Any, assignments: Any) -> int:
+def fire_events(
+    cell: Cell, inspect: Callable[[Cell], None], copies: Any, events: Any, assignments: Any
+) -> int:
     """Fire events until none is pending.
 
+    `copies` has (to, from) for the values that are just another row.
     A row of `events` is (rows, first assignment, end of assignments, persistent, values at trigger), and
     one of `assignments` is (rows, target, kind). After a bad assignment, SCRATCH has its number and
     PROPOSED its value.
     """
     for _ in range(MAX_CASCADE + len(events)):
         inspect(cell)
+        for copy in range(len(copies)):
+            cell[copies[copy, 0]] = cell[copies[copy, 1]]
         chosen, highest, ties = -1, -math.inf, 0
         for event in range(len(events)):
             rows = shifted(cell, events[event, 0])

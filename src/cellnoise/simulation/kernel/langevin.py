@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from cellnoise.simulation.kernel.direct import Fragment, may_move, window_end
+from cellnoise.simulation.kernel.direct import Fragment, may_move
 from cellnoise.simulation.kernel.primitives import (
     Cell,
     as_bits,
@@ -42,6 +42,7 @@ from cellnoise.simulation.kernel.rows import (
     WINDOW,
 )
 from cellnoise.simulation.kernel.vector_math import log_of_normal, sine
+from cellnoise.simulation.kernel.windows import window_end
 
 # The method's rows, from the first after the program's. In the header, PICK is the key to the step's
 # bridge (0 once the step is taken), and WAIT the hazard that is left before the cell divides.

@@ -27,6 +27,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
+def called(function: Function) -> Function:
+    """Compile a function once, however many places use it."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+
+
 def pasted(function: Function) -> Function:
     """Paste a function's body into its caller before typing, which saves optimising a big loop twice."""
     return cast(Function, njit(inline="always", **OPTIONS)(function))
@@ -96,6 +101,13 @@ def pointer_at(_: Any, address: Any) -> Any:
     return POINTER(types.int64), lambda _c, code, _s, args: code.inttoptr(
         args[0], ir.DoubleType().as_pointer()
     )
+
+
+@_operation
+def table_at(_: Any, address: Any) -> Any:
+    """A pointer to 32-bit integers."""
+    kind, pointer = types.CPointer(types.int32), ir.IntType(32).as_pointer()
+    return kind(types.int64), lambda _c, code, _s, args: code.inttoptr(args[0], pointer)
 
 
 @_operation

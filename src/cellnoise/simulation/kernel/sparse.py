@@ -11,25 +11,18 @@ a list's first entry, then the address just past its last.
 """
 
 import math
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
-from llvmlite import ir
-from numba import types, uint64
-from numba.extending import intrinsic, register_jitable
+from numba import uint64
 
 from cellnoise.simulation.kernel.direct import (
     Fragment,
-    candidate_time,
     commit,
     may_move,
-    next_window,
     redraw,
-    window_end,
 )
 from cellnoise.simulation.kernel.primitives import (
-    OPTIONS,
     Cell,
-    Function,
     as_bits,
     inlined,
     pasted,
@@ -50,6 +43,7 @@ from cellnoise.simulation.kernel.rows import (
     WINDOW_END,
     WINDOW_START,
 )
+from cellnoise.simulation.kernel.windows import candidate_time, next_window, window_end
 
 # The method's own values, side by side after the header. Only the first is saved with a cell.
 OWN = HEADER_ROWS * LANES
@@ -72,21 +66,6 @@ _ROW, _CHANGE, _SHADOW, _READERS, _ENTRY_SIZE = 0, 1, 1, 2, 4
 
 class Table(Protocol):
     def __getitem__(self, address: int) -> int: ...
-
-
-def called(function: Function) -> Function:
-    """Compile a function once, however many places use it."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
-
-
-def _table_at(_: Any, address: Any) -> Any:
-    def emit(_c: Any, code: Any, _s: Any, args: Any) -> Any:
-        return code.inttoptr(args[0], ir.IntType(32).as_pointer())
-
-    return types.CPointer(types.int32)(types.int64), emit
-
-
-table_at: Any = intrinsic(_table_at)
 
 
 @inlined

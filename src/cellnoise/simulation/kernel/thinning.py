@@ -13,7 +13,7 @@ import math
 
 from numba import uint64
 
-from cellnoise.simulation.kernel.direct import Fragment, may_move, next_window, redraw, window_end
+from cellnoise.simulation.kernel.direct import Fragment, may_move, redraw
 from cellnoise.simulation.kernel.primitives import (
     Cell,
     as_bits,
@@ -36,6 +36,7 @@ from cellnoise.simulation.kernel.rows import (
     WINDOW_START,
     WINDOW_STATE,
 )
+from cellnoise.simulation.kernel.windows import next_window, window_end
 
 # What WINDOW_STATE can be. Above zero the gap has come up, and it says how far into the gap the draw fell.
 STALE, OPEN, FAULTY, EXPIRED, UNBOUNDED = 0.0, -1.0, -2.0, -3.0, math.inf
