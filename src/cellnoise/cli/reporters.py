@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -86,16 +86,21 @@ def _channels(table: pd.DataFrame, given: list[str]) -> list[str]:
 
     names = given if len(given) == 2 else options.items(given)  # given twice, names may hold commas
     if not names:
-        names = [str(name) for name, column in table.items() if not _identifies_cells(str(name), column)]
+        names = [str(name) for name, column in table.items() if _may_be_reporter(str(name), column)]
     if len(names) != 2 or len(found := dict.fromkeys(find_column(table, name) for name in names)) != 2:
         raise CellNoiseError(f"name two reporters with --columns A,B; the table has {listing(table.columns)}")
     return list(found)
 
 
-def _identifies_cells(name: str, column: pd.Series[float]) -> bool:
-    """Names and row numbers are never taken for a reporter."""
-    counts_rows = column.dtype.kind in "if" and bool((column.diff().iloc[1:] == 1).all())
-    return counts_rows or bool(re.fullmatch(_IDENTIFIERS, name))
+def _may_be_reporter(name: str, column: pd.Series[Any]) -> bool:
+    """Labels, remarks and row numbers are not."""
+    from cellnoise.formats.tables.numerals import is_number
+
+    if re.fullmatch(_IDENTIFIERS, name):
+        return False
+    if column.dtype.kind in "if":
+        return bool(column.notna().any() and (column.diff().iloc[1:] != 1).any())
+    return any(is_number(str(cell)) for cell in column)
 
 
 def _summary(result: NoiseDecomposition) -> str:
@@ -104,7 +109,5 @@ def _summary(result: NoiseDecomposition) -> str:
     if details["incomplete"]:
         lines.append(f"Left out for lack of a value: {details['incomplete']:,}")
     if result.squared_limits and result.squared_limits[1].extrinsic < 0:
-        lines.append(
-            "The reporters are anticorrelated, so they are not the independent copies assumed."
-        )
+        lines.append("The reporters are anticorrelated, so they are not the independent copies assumed.")
     return "\n".join(lines)

@@ -61,13 +61,14 @@ def _grouped(deviations: Floats, rng: np.random.Generator) -> Floats:
     if count <= _MOST_GROUPS:
         return deviations
     labels = rng.permutation(count) % _MOST_GROUPS
-    return np.array([np.bincount(labels, row) for row in deviations]) * (_MOST_GROUPS / count)
+    return np.array([np.bincount(labels, row) * (_MOST_GROUPS / count) for row in deviations])
 
 
 def _weights(resamples: int, count: int, rng: np.random.Generator) -> Floats:
     """The share that each group has in each resample."""
     picks = rng.integers(count, size=(resamples, count)) + count * np.arange(resamples)[:, None]
-    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape) / count
+    tallies = np.bincount(picks.ravel(), minlength=picks.size)
+    return np.asarray(tallies.reshape(picks.shape) / count)
 
 
 def _slopes(statistic: Statistic, averages: Floats, steps: Floats) -> Floats:

@@ -46,7 +46,11 @@ def decompose_reporters(
     pairs = given.compress(~np.isnan(given).any(axis=0), axis=1) - levels[:, None]
     cells = pairs.shape[1]
     if cells < _FEWEST_CELLS:
-        raise CellNoiseError(f"at least {_FEWEST_CELLS} cells must have both values, got {cells}")
+        one, two = (~np.isnan(given)).sum(axis=1)
+        raise CellNoiseError(
+            f"at least {_FEWEST_CELLS} cells must have both values, got {cells} "
+            f"({names[0]} has {one} values and {names[1]} has {two})"
+        )
     means = np.array([_clear_mean(name, channel) for name, channel in zip(names, pairs, strict=True)])
     bessel = cells / (cells - 1) if unbiased else 1.0
 
@@ -104,7 +108,7 @@ def _paired(first: Any, second: Any, names: tuple[str, str]) -> Floats:
             f"{names[0]} has {len(one)} values and {names[1]} has {len(two)}; give both for every cell, in "
             "the same order, with NaN where one is missing"
         )
-    labels = [index for c in (first, second) if hasattr(index := getattr(c, "index", None), "equals")]
+    labels = [c.index for c in (first, second) if hasattr(c, "iloc")]
     if len(labels) == 2 and not labels[0].equals(labels[1]):
         raise CellNoiseError(
             "the two Series have different indexes, so their cells may not match; align them, or pass "

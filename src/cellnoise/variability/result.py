@@ -126,9 +126,7 @@ class NoiseDecomposition:
         return cls(
             squared=column("squared"),
             squared_stderr=column("squared_stderr"),
-            squared_limits=(column("squared_low"), column("squared_high"))
-            if "squared_low" in figures
-            else None,
+            squared_limits=limits,
             details=json.loads(dataset.attrs["details"]),
             reporters=reporters,
             **{name: dataset.attrs[name] for name in ("species", "method", "version")},

@@ -55,7 +55,7 @@ def _from_text(column: "pd.Series[str]", mark: str | None) -> Floats:
 
 def _fault(text: str, mark: str | None, at: int) -> str:
     if not is_number(text):
-        hint = ", or if the names are in this row, say so with --header or header=" * (at < 3)
+        hint = ", or give the row of the names with --header or header=" * (at < 3)
         return f"which is not a number; correct or empty the cell{hint}"
     if mark is None:
         return "which may have decimals or thousands; give the decimal mark with --decimal or decimal="

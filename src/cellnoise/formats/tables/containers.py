@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from cellnoise.formats.tables.numerals import is_number
 from cellnoise.runtime.errors import CellNoiseError, listing, unknown
 from cellnoise.runtime.files import read_bytes
 
@@ -84,6 +85,10 @@ def _sheet_as_csv(content: bytes, name: str | None) -> bytes:
     return text.getvalue().encode()
 
 
+def _has_numbers(sheet: Any) -> bool:
+    return any(is_number(str(cell).strip()) for row in sheet.values for cell in row)
+
+
 def _chosen_sheet(worksheets: list[Any], name: str | None) -> Any:
     for sheet in worksheets:
         sheet.reset_dimensions()  # some programs declare a range that leaves out cells
@@ -92,6 +97,8 @@ def _chosen_sheet(worksheets: list[Any], name: str | None) -> Any:
         if name not in filled:
             raise CellNoiseError(unknown("sheet", name, filled))
         return filled[name]
+    if len(filled) > 1:  # a sheet of notes beside the data is no rival
+        filled = {title: sheet for title, sheet in filled.items() if _has_numbers(sheet)} or filled
     if len(filled) > 1:
         raise CellNoiseError(
             f"the workbook has the sheets {listing(filled)}; name one with --sheet or sheet="

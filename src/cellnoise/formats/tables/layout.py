@@ -13,7 +13,7 @@ from cellnoise.runtime.errors import CellNoiseError
 Row = list[str]
 
 _SAMPLED_ROWS = 300
-_UNIT = re.compile(r"\(.*\)|\[.*\]")
+_UNIT = re.compile(r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h", re.IGNORECASE)
 _TRACKMATE_HEADER_ROWS = 4  # keys, names, short names and units
 
 
@@ -100,9 +100,12 @@ def _numeric_columns(rows: list[Row]) -> set[int]:
 def _first_data_row(rows: list[Row]) -> int:
     """The place of the first row with numbers, and no text, where the rows below have numbers."""
     numeric = _numeric_columns(rows)
+    notes_are_data = all(map(_is_note, _lower_half(rows)))
     for at, row in enumerate(rows):
         cells = [cell for place, cell in enumerate(row) if place in numeric and cell not in MISSING]
-        if cells and all(map(is_number, cells)) and not _is_note(row):
+        if _extent(row) == 1 < len(numeric):
+            continue  # a title may be a number, such as a year
+        if cells and all(map(is_number, cells)) and (notes_are_data or not _is_note(row)):
             return at
     return 0
 
@@ -121,12 +124,12 @@ def _header_row(rows: list[Row]) -> int:
         return next((at + 1 for at in wide if not _is_note(rows[at])), wide[0] + 1)
     first = _first_data_row(rows)
     above = [at for at in wide if at < first and not all(cell in MISSING for cell in rows[at])]
-    above = [at for at in above if _extent(rows[at]) >= width] or above
-    above = [at for at in above if not _is_note(rows[at])] or [at for at in above if rows[at][0][:1] == "#"][
-        -1:
-    ]
+    above = [at for at in above if not _is_note(rows[at]) or not any(map(is_number, rows[at]))]
     if not above:
         return first + 1 if _names_times(rows[first], _lower_half(rows[first + 1 :])) else 0
+    above = [at for at in above if _extent(rows[at]) >= width] or above
+    above = [at for at in above if not _is_note(rows[at])] or above[-1:]
+    above = [at for at in above if not any(map(is_number, rows[at]))] or above
     top = above[-1]
     while width > 1 and top - 1 in above:
         top -= 1
@@ -134,18 +137,22 @@ def _header_row(rows: list[Row]) -> int:
 
 
 def _names_times(row: Row, below: list[Row]) -> bool:
-    """A wide table's header: labels, then rising numbers that the rows below do not share."""
+    """A wide table's header: a label, then times that rise evenly, or as no row of data does."""
 
-    def rises(cells: Row) -> bool:
+    def steps(cells: Row) -> list[float]:
         numbers = [cell.replace(",", ".") for cell in cells if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell)]
-        return len(numbers) > 2 and all(float(a) < float(b) for a, b in pairwise(numbers))
+        return [float(later) - float(earlier) for earlier, later in pairwise(numbers)] or [0.0]
 
-    labelled = not is_number(row[0]) and all(other[0] != row[0] for other in below)
-    return labelled and rises(row)
+    rises = steps(row)
+    if is_number(row[0]) or len(rises) < 2 or min(rises) <= 0 or any(other[0] == row[0] for other in below):
+        return False
+    even = max(rises) - min(rises) < 1e-6 * max(rises)
+    return even or (len(rises) > 4 and all(min(steps(other)) <= 0 for other in below))
 
 
 def _further_header_rows(names: Row, below: list[Row]) -> int:
     if names[0] == "LABEL" and below and below[0][:1] == ["Label"]:
         return _TRACKMATE_HEADER_ROWS - 1
     units = [cell for row in below[:1] for cell in row if cell]
-    return int(bool(units) and all(_UNIT.fullmatch(cell) and not is_number(cell[1:-1]) for cell in units))
+    only_units = all(_UNIT.fullmatch(cell) and not is_number(cell[1:-1]) for cell in units)
+    return int(bool(units) and only_units and bool(_numeric_columns(below)))

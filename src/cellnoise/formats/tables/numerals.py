@@ -1,7 +1,7 @@
 """Numbers as they are written with a decimal point or a decimal comma."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>")
 OTHER_MARK = {".": ",", ",": "."}
@@ -32,8 +32,17 @@ def parse(text: str, mark: str | None) -> float | None:
     return float(text.translate(_TO_PLAIN[mark])) if _PATTERNS[mark].fullmatch(text) else None
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Counter[str]) -> str | None:
     """The mark that most cells prove. 1,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
-    point, comma = _PATTERNS["."].fullmatch, _PATTERNS[","].fullmatch
-    lead = sum(bool(point(cell)) - bool(comma(cell)) for cell in cells)
-    return None if lead == 0 else "." if lead > 0 else ","
+    proofs, doubts = Counter[str](), Counter[str]()
+    for cell, count in cells.items():
+        fitting = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
+        if len(fitting) == 1:
+            proofs[fitting[0]] += count
+        elif fitting:
+            doubts.update({mark: count for mark in fitting if mark in cell})
+    for mark, other in OTHER_MARK.items():
+        # A mistyped cell or two must not turn a whole column of 1.234 into thousands.
+        if proofs[mark] - proofs[other] > doubts[other] / 4:
+            return mark
+    return None

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ TableSource = PathLike | pd.DataFrame
 MOST_CELLS = 200_000_000
 
 _SUMMARY = re.compile(r"(grand )?totals?:?|(sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
+_NO_MARK = "\x01"  # leaves fractions as text, until all rows have been seen
 _NOT_TEXT = "this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx"
 
 
@@ -65,21 +67,21 @@ def read_table(
 
 def _read(content: bytes, layout: Layout, mark: str | None) -> pd.DataFrame:
     cells = [cell for row in layout.sample for cell in row][:5000]
-    mark = mark or numerals.decimal_mark(cells)
+    mark = mark or numerals.decimal_mark(Counter(cells))
     # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
-    if mark is None and layout.separator != ";" and any("." in c and numerals.is_number(c) for c in cells):
+    numbers = "".join(filter(numerals.is_number, cells))
+    in_doubt = layout.separator == ";" or "," in numbers
+    if mark is None and not in_doubt and "." in numbers:
         mark = "."
     width = max(map(len, [layout.names or [""], *layout.sample]))
-    if width * max(content.count(b"\n"), content.count(b"\r")) > MOST_CELLS:
+    if width * (content.count(b"\n") or content.count(b"\r")) > MOST_CELLS:
         raise CellNoiseError(f"the table has more than the limit of {MOST_CELLS:,} cells; split it")
     table = pd.read_csv(
         io.BytesIO(content),
         sep=layout.separator,
         names=range(width),
         skiprows=layout.start,
-        decimal=mark or ("," if layout.separator == ";" else "."),
-        # With the mark unknown, a semicolon file is kept as text until all its rows have been seen.
-        dtype=str if mark is None and layout.separator == ";" else None,
+        decimal=mark or (_NO_MARK if in_doubt else "."),
         encoding="utf-8-sig",
         skip_blank_lines=False,
         skipinitialspace=True,
@@ -120,7 +122,13 @@ def _tidy(table: pd.DataFrame, names: list[str], mark: str | None) -> pd.DataFra
             texts = [str(cell).strip() for cell in found.tolist()]
             distinct[place] = codes, [None if text in numerals.MISSING else text for text in texts]
     numeric = [p for p, (_, texts) in distinct.items() if all(numerals.is_number(t) for t in texts if t)]
-    mark = mark or numerals.decimal_mark(text for p in numeric for text in distinct[p][1] if text)
+    if mark is None:
+        seen = (
+            cells[code] or ""
+            for codes, cells in map(distinct.__getitem__, numeric)
+            for code in codes[codes >= 0]
+        )
+        mark = numerals.decimal_mark(Counter(seen))
     for place, (codes, cells) in distinct.items():
         values = [numerals.parse(t, mark) if t else np.nan for t in cells] if place in numeric else [None]
         # A missing cell has code -1, which picks the entry added at the end.

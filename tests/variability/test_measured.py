@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import cellnoise as cn
+from cellnoise.variability.result import Figures
+
+TRUTH = {"mean": 50, "intrinsic": 0.02**0.5, "extrinsic": 0.25, "total": 0.0825**0.5}
+
+
+def cells(count, rng):
+    """Poisson counts about a gamma-distributed level, seen with gains of 1 and 7."""
+    first, second = rng.poisson(rng.gamma(16, 50 / 16, count), (2, count))
+    return first.astype(float), 7.0 * second
+
+
+@pytest.fixture
+def pair():
+    return cells(200, np.random.default_rng(1))
+
+
+def test_elowitz_cells(outside_data):
+    table = cn.read_table(outside_data / "reporters" / "elowitz_M22.csv")
+    result = cn.decompose_reporters(table["CFP"], table["YFP"])
+    assert (round(result.intrinsic, 4), round(result.extrinsic, 4)) == (0.0554, 0.0540)
+    assert round(cn.decompose_reporters(table["CFP"], table["YFP"], normalize=False).intrinsic, 2) == 0.44
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_the_published_formulas(pair, normalize):
+    c, y = (x / x.mean() for x in pair) if normalize else pair
+    scale = c.mean() * y.mean()
+    expected = [((c - y) ** 2).mean() / 2 / scale, (c * y).mean() / scale - 1]
+    result = cn.decompose_reporters(*pair, normalize=normalize)
+    assert result.squared == pytest.approx([pair[0].mean(), *expected, sum(expected)])
+
+
+def test_gain_and_background_change_nothing(pair):
+    plain = cn.decompose_reporters(*pair, rng=1)
+    seen = cn.decompose_reporters(pair[0] + 30, 1e3 * pair[1] + 500, background=(30, 500), rng=1)
+    for name in TRUTH:
+        assert seen.intervals[name] == pytest.approx(plain.intervals[name])
+
+
+def test_many_cells_give_the_truth():
+    result = cn.decompose_reporters(*cells(400_000, np.random.default_rng(2)), rng=1)
+    for name, truth in TRUTH.items():
+        assert abs(getattr(result, name) - truth) < 5 * getattr(result.stderr, name) < 0.01 * truth
+
+
+@pytest.mark.parametrize(
+    ("count", "repeats"),
+    [(250, 1000), *(pytest.param(n, 2000, marks=pytest.mark.slow) for n in (30, 5000))],
+)
+def test_intervals_cover_the_truth(count, repeats):
+    rng = np.random.default_rng(3)
+    results = [cn.decompose_reporters(*cells(count, rng), resamples=200, rng=rng) for _ in range(repeats)]
+    fewest, most = stats.binom.interval(1 - 1e-6, repeats, 0.95)
+    for name, truth in TRUTH.items():
+        covered = sum(low <= truth <= high for low, high in (r.intervals[name] for r in results))
+        assert fewest <= covered <= most
+
+
+def test_unbiased_variances_hold_for_few_cells():
+    rng = np.random.default_rng(4)
+    options = {"unbiased": True, "resamples": 200, "rng": 1}
+    found = np.array([cn.decompose_reporters(*cells(10, rng), **options).squared for _ in range(2000)])
+    truth = [50, 0.02, 0.0625, 0.0825]
+    assert (abs(found.mean(axis=0) - truth) < 5 * stats.sem(found)).all()
+
+
+def test_incomplete_cells_are_left_out_and_counted(pair):
+    first, second = pair
+    result = cn.decompose_reporters([np.nan, 1e6, *first], [1e6, None, *second])
+    assert result.squared == pytest.approx(cn.decompose_reporters(*pair).squared)
+    assert (result.details["cells"], result.details["incomplete"]) == (200, 2)
+
+
+def test_identical_and_opposed_reporters(pair):
+    first = pair[0]
+    assert cn.decompose_reporters(first, 3 * first).intervals["intrinsic"] == pytest.approx((0, 0), abs=1e-6)
+    opposed = cn.decompose_reporters(first, 2 * first.mean() - first)
+    assert opposed.extrinsic == 0
+    assert opposed.total == pytest.approx(first.std() / first.mean())
+
+
+@pytest.mark.parametrize(
+    ("first", "options", "message"),
+    [
+        (np.ones(19), {}, "19 values and channel 2 has 20"),
+        (np.ones((20, 2)), {}, "one value for each cell"),
+        (["high"] * 20, {}, "expected numbers"),
+        ([1, np.inf] * 10, {}, "entry 2 is inf"),
+        ([np.nan] * 20, {}, "at least 10 cells"),
+        ([-1, 1.2] * 10, {}, "not clearly above 0"),
+        (np.ones(20), {"background": 2}, "not clearly above 0"),
+        (np.ones(20), {"background": [0, 0, 0]}, "one for each channel"),
+        (pd.Series(1.0, index=range(5, 25)), {}, "different indexes"),
+    ],
+)
+def test_bad_input(first, options, message):
+    with pytest.raises(cn.CellNoiseError, match=message):
+        cn.decompose_reporters(first, pd.Series(np.ones(20)), **options)
+
+
+@pytest.mark.parametrize("suffix", ["nc", "csv", "json"])
+def test_intervals_are_saved(pair, tmp_path, suffix):
+    result = cn.decompose_reporters(*pair)
+    cn.save(result, tmp_path / f"noise.{suffix}")
+    assert cn.load_result(tmp_path / f"noise.{suffix}") == result
+
+
+def test_other_results_get_intervals_from_their_errors():
+    result = cn.NoiseDecomposition("P", Figures(10, 0.04, 0.001, 0.041), Figures(1, 0.01, 0.01, 1e-8), "any")
+    assert result.intervals["mean"] == pytest.approx((8.04, 11.96), abs=1e-4)
+    assert result.intervals["extrinsic"] == pytest.approx((0, 0.0206**0.5), abs=1e-4)
+    assert ["±" in line for line in repr(result).splitlines()[1:]] == [True, True, True, False]
