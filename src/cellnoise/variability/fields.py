@@ -81,8 +81,8 @@ def _solve(grid: Grid, drift: Floats, sources: Floats) -> Floats:
     unknowns = nodes * size
     most = _MOST_DENSE if len(grid.taus) > 1 and size == 1 else _MOST_DENSE_ON_ONE_AXIS
     if not grid.taus or (unknowns <= most and statics * unknowns**2 <= MOST_VALUES):
-        solved: Floats = np.linalg.solve(operator(grid, drift), -sources.reshape(statics, unknowns, count))
-        return solved.reshape(sources.shape)
+        solved = np.linalg.solve(operator(grid, drift), -sources.reshape(statics, unknowns, count))
+        return np.asarray(solved, np.float64).reshape(sources.shape)
     return np.array([_iterate(grid, *pair) for pair in zip(drift, sources, strict=True)])
 
 
