@@ -39,8 +39,9 @@ def bootstrap(features: Floats, statistic: Statistic, resamples: int, rng: np.ra
     steps = 1e-3 * np.sqrt((groups**2).mean(axis=1) / count)
 
     def evaluate(weights: Floats) -> Floats:
-        shift = groups @ weights.T
-        covariance = (products @ weights.T).reshape(size, size, -1) - shift[:, None] * shift
+        # Not matrix products: at this size their threads cost far more than they save on a busy machine.
+        shift, second = (np.einsum("ig,rg->ir", rows, weights) for rows in (groups, products))
+        covariance = second.reshape(size, size, -1) - shift[:, None] * shift
         slopes = _slopes(statistic, centre + shift, steps)
         variance = np.einsum("ier,ijr,jer->er", slopes, covariance, slopes) / count
         return np.stack([statistic(centre + shift), np.sqrt(np.maximum(variance, 0))])
