@@ -57,6 +57,7 @@ def test_a_static_source_leaves_a_plateau(method, variance, lifetime):
     result = cn.autocorrelation(static(variance), "X", method=method)
     assert result.plateau == pytest.approx(variance / (40 + variance), rel=1e-4)
     assert (result.lifetime, result.integral_time) == pytest.approx((lifetime, math.inf), rel=1e-4)
+    assert cn.autocorrelation(static(variance), "X", [1e18], method).total == pytest.approx([result.plateau])
 
 
 @pytest.mark.parametrize("method", THEORIES)
@@ -155,6 +156,7 @@ def test_a_sweep_tabulates_the_lifetimes():
         (BIRTH_DEATH, {"lags": [1e300]}, "lags must be at most"),
         (BIRTH_DEATH, {"method": "ucna"}, "unknown method"),
         (BIRTH_DEATH, {"lags": [1e13], "method": "simulation"}, "past the limit"),
+        (BIRTH_DEATH.with_noise(cn.LogNormalOU("k", cv=1, tau=1e100)), {}, "too far apart"),
         (BIRTH_DEATH.with_noise(cn.Series("k", [0, 1], [1, 2])), {}, "Series for k has no stationary state"),
         (cn.Model(["-> X; 9", "X -> ; X^2"]), {"method": "moments"}, "moments cannot be solved"),
     ],

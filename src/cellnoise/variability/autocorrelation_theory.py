@@ -18,6 +18,7 @@ from cellnoise.variability.reporters import Reporters
 _STEPS = 256  # searches use even lags, which share one matrix exponential
 _MOST_SEARCHES = 30
 _SETTLED, _FADED = 1e-6, 0.01  # for the plateau, and for the last of the default lags
+_MOST_ROUNDING = 1e-4
 _DEFAULT_LAGS = 101
 WIDEST_EVEN_SPAN = 30  # in lifetimes; past this, even lags would hide the first fall
 
@@ -65,17 +66,29 @@ def estimates_from(theory: Theory, reporters: Reporters, lags: Floats | None) ->
 
     integral_time = sum(theory.integrals) / variance
     guess = sum(abs(area) for area in theory.integrals if area < math.inf) / variance or 1.0
-    plateau, settled = 0.0, math.inf
-    if integral_time == math.inf:
-        taus = [s.tau for s in reporters.model.noise if isinstance(s, LogNormalOU) and s.tau < math.inf]
-        plateau, settled = _plateau(total, max([guess, *taus]))
+    taus = [s.tau for s in reporters.model.noise if isinstance(s, LogNormalOU) and s.tau < math.inf]
+    slowest = max([guess, *taus])
+    _check_rounding(total, slowest)
+    plateau, settled = _plateau(total, slowest) if integral_time == math.inf else (0.0, math.inf)
     lifetime = _lifetime(total, guess, settled)
     if lags is None:
         lags = _default_lags(total, guess, plateau, lifetime)
-    intrinsic, extrinsic = parts(lags)
+    intrinsic, extrinsic = parts(np.minimum(lags, settled))  # further out, only rounding would change them
     return lags, Estimates(
         intrinsic + extrinsic, intrinsic, extrinsic, theory.mean, lifetime, integral_time, plateau
     )
+
+
+def _check_rounding(total: Curve, lag: float) -> None:
+    """One step and several must reach the same value, which fails when slow rates are lost beside fast."""
+    with np.errstate(all="ignore"):
+        ends = [total(np.linspace(0, 4 * lag, steps + 1))[-1] for steps in (1, 3, 7)]
+        is_sound = np.ptp(ends) < _MOST_ROUNDING and ends[0] <= 1 + _MOST_ROUNDING
+    if not is_sound:
+        raise ConvergenceError(
+            "the timescales are too far apart to work out an autocorrelation; if a source is meant never to "
+            "change, give it tau=inf"
+        )
 
 
 def _plateau(total: Curve, guess: float) -> tuple[float, float]:
