@@ -20,7 +20,7 @@ def plot_decomposition(result: NoiseDecomposition, figure: Figure | None) -> Fig
     figure = style.sized(figure, 7.2, 3.8)
     grid = figure.add_gridspec(1, 2, width_ratios=[1.15, 1], wspace=0.1)
     if result.reporters is not None and len(result.reporters):
-        _draw_scatter(figure.add_subplot(grid[0]), result.reporters, result.species)
+        _draw_scatter(figure.add_subplot(grid[0]), result.reporters, result)
     else:
         _draw_ellipses(figure.add_subplot(grid[0]), result)
     _draw_bars(figure.add_subplot(grid[1]), result)
@@ -29,14 +29,17 @@ def plot_decomposition(result: NoiseDecomposition, figure: Figure | None) -> Fig
     return figure
 
 
-def _draw_scatter(axes: Axes, pairs: Floats, species: str) -> None:
+def _draw_scatter(axes: Axes, pairs: Floats, result: NoiseDecomposition) -> None:
     """Spread along the diagonal is extrinsic, and spread across it intrinsic."""
     opacity = min(max(600 / len(pairs), 0.08), 0.8)
     first, second = pairs.T
     axes.scatter(
         first, second, s=7, color=style.INK, alpha=opacity, linewidths=0, rasterized=len(pairs) > 5000
     )
-    _frame(axes, species, min(float(pairs.min()), 0.0), float(pairs.max()), bool((pairs % 1 == 0).all()))
+    low, high = float(pairs.min()), float(pairs.max())
+    _frame(axes, result.species, 0.0 if 0 < low < high / 4 else low, high, bool((pairs % 1 == 0).all()))
+    if channels := result.details.get("channels"):
+        style.label(axes, channels[0], f"{channels[1]}, in units of {channels[0]}")
 
 
 def _draw_ellipses(axes: Axes, result: NoiseDecomposition) -> None:

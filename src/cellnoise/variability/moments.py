@@ -167,10 +167,17 @@ def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Flo
         raise NotConverged(
             f"they have not converged on the largest grid for {len(axes)} independent fluctuations"
         )
+    if found and _is_too_fast(found[-1][0]):
+        raise NotConverged("the noise is so much faster than the network that rounding swamps them")
     raise NotConverged(
         f"they have not converged: extreme environments dominate, so the mean or variance of "
         f"{reporters.species} may not exist"
     )
+
+
+def _is_too_fast(solution: _Solution) -> bool:
+    decays = np.abs(np.median(solution.drift.diagonal(axis1=-2, axis2=-1), axis=(0, 1)))
+    return bool(min(solution.grid.taus, default=math.inf) * decays.min() < 1e-9)
 
 
 def _within(tolerance: float, figures: Floats, errors: Floats) -> bool:
