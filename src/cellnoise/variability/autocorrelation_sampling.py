@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cellnoise.kinetics.schedule import Schedule, schedule_of
 from cellnoise.model import LogNormalOU, Series, Static
 from cellnoise.runtime import progress, seeds
 from cellnoise.runtime.checks import Floats
@@ -23,7 +24,6 @@ from cellnoise.variability.estimates import Tally, time_sums
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.sampling import MAX_TOTAL_EVENTS
-from cellnoise.variability.schedule import Schedule, schedule_of
 
 _GROUPS = 128
 _FEWEST_PAIRS, _FEWEST_STATIC_PAIRS = 256, 2048

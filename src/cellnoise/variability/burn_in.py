@@ -8,34 +8,35 @@ and its autocorrelation. A switch that is stuck, or a population that grows for 
 A few scouts run ahead, and the rest follow only when these show no plain memory, so a refusal is cheap.
 """
 
-import dataclasses
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cellnoise.model import LogNormalOU, Model
-from cellnoise.model.expressions import TIME, Name, call, substitute
-from cellnoise.model.operators import evaluate
+from cellnoise.kinetics.schedule import Schedule
+from cellnoise.kinetics.starts import outlook
+from cellnoise.model import LogNormalOU
+from cellnoise.model.expressions import Name
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import knot_spacing
+from cellnoise.simulation.mixing import (
+    SAMPLES,
+    after_switches,
+    difference_in_mean,
+    lasting_difference,
+    untried_reaction,
+)
 from cellnoise.variability.pairs import Pairs
-from cellnoise.variability.schedule import Schedule
-from cellnoise.variability.starts import outlook
 
 _PAIRS, _SCOUTS = 128, 16
 _FIRST_PAIR = 2**40  # far from the environments that are measured
-_SAMPLES = 16  # in the second half of the run
-_LAGS = (6, 8, 10)  # several, so that an oscillation cannot hide at a zero of its autocorrelation
 _MOST_CORRELATION, _PLAIN_CORRELATION = 0.15, 0.6
-_MOST_Z = 4.5
 _MOST_DOUBLINGS = 60
 _GRACE = 4  # times max_events, for a memory that is seen to fade, such as an oscillator's phase
-_FEWEST_FIRINGS = 30  # of a reaction, in all scouts together, before its effect counts as seen
 
 
 class BurnIn(NamedTuple):
@@ -55,27 +56,10 @@ def find_burn_in(pairs: Pairs, schedule: Schedule, max_events: float) -> BurnIn:
     if not schedule.last_switch or by_state or (schedule.cycle and model.events):
         return found
     # Both starts may be forgotten before the last switch, and yet the network it leaves may not mix.
-    later = Pairs(pairs.reporters._replace(model=_after_switches(pairs, schedule)), pairs.seed, pairs.threads)
+    settled = after_switches(pairs.engine, schedule, pairs.seed)
+    later = Pairs(pairs.reporters._replace(model=settled), pairs.seed, pairs.threads)
     again = _search(later, species, schedule._replace(last_switch=0.0), max_events)
     return found._replace(length=max(found.length, again.length), events=found.events + again.events)
-
-
-def _after_switches(pairs: Pairs, schedule: Schedule) -> Model:
-    """The model as one cell finds it once all that happens only once has happened."""
-    model, after = pairs.engine.model, schedule.last_switch * (1 + 1e-6)
-    names = [*model.species, *(name for name in model.parameters if name in model.assigned)]
-    values = _Sampler(pairs, names, np.arange(1), None).at(after)[0, :, 0]
-    state = dict(zip(names, values.tolist(), strict=True))
-    clock = {TIME.name: call("+", TIME, after) if schedule.cycle else call("+", after, 0)}
-    return model.replace(
-        reactions=[
-            dataclasses.replace(reaction, rate=substitute(law, clock))
-            for reaction, law in zip(model.reactions, model.laws, strict=True)
-        ],
-        parameters={name: state.get(name, value) for name, value in model.parameters.items()},
-        initial={name: state[name] for name in model.species},
-        events=(),
-    )
 
 
 def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -> BurnIn:
@@ -98,20 +82,20 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
     limit = max_events + 4 * initial[[name not in model.boundary for name in model.species]].sum()
     # A forecast is trusted only when it is far past the limit.
     for _ in range(_MOST_DOUBLINGS if 0.2 * span * ahead.pace < limit else 0):
-        times = schedule.last_switch + span * (1 + np.arange(1, _SAMPLES + 1) / _SAMPLES)
+        times = schedule.last_switch + span * (1 + np.arange(1, SAMPLES + 1) / SAMPLES)
         allowed = limit * _GRACE if is_fading else limit
         if 2 * span * least_pace > limit or (values := scouts.within(allowed, times)) is None:
             break
         is_absent, is_fading = not values[:, 0].any(), False
-        problem = _lasting_difference(names, values, _PLAIN_CORRELATION)
+        problem = lasting_difference(names, values, _PLAIN_CORRELATION)
         if not problem and not ahead.relaxation_time:
-            problem = _untried_reaction(model, names, values, times)
+            problem = untried_reaction(model, names, values, times)
         if not problem:
             values = np.concatenate([values, others.through(times)], axis=2)
             is_absent = not values[:, 0].any()
-            problem = _lasting_difference(names, values, _MOST_CORRELATION)
+            problem = lasting_difference(names, values, _MOST_CORRELATION)
             is_fading = bool(problem)
-            problem = problem or _difference_in_mean(names, values, groups)
+            problem = problem or difference_in_mean(names, values, groups)
         if not problem:
             fired = np.concatenate([scouts.cells.fired, others.cells.fired])
             is_dear = len(starts) == 1 and fired[::2].sum() > 4 * fired[1::2].sum()
@@ -119,7 +103,7 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
                 length=max(1.5 * span, 2 * ahead.rare_relaxation_time),
                 level=float(np.median(values[0, 0]).round()),
                 events=int(fired.sum()),
-                pace=max(float(fired[1::2].mean() / times[-1]), least_pace, _SAMPLES / span),
+                pace=max(float(fired[1::2].mean() / times[-1]), least_pace, SAMPLES / span),
                 shortcut=starts[0] if is_dear and not schedule.last_switch else None,
             )
         span *= 2
@@ -164,49 +148,3 @@ class _Sampler:
             if self.cells.fired.mean() > limit:
                 return None
         return np.stack(values, axis=-1)
-
-
-def _difference_in_mean(names: list[str], values: Floats, groups: Integers) -> str:
-    """This check and those below say in words what still shows a memory of the start, or say nothing."""
-    for name, one, other in zip(names, *values, strict=True):
-        if name == names[0] and (one == other).all():
-            return f"{name} never varies between two reporters"
-        for group in np.unique(groups):
-            gaps = (one - other)[groups == group].mean(axis=1)
-            if abs(gaps.mean()) > _MOST_Z * gaps.std(ddof=1) / math.sqrt(len(gaps)):
-                means = " and ".join(f"{reporter[groups == group].mean():.4g}" for reporter in (one, other))
-                return f"cells started in different states keep {name} near {means}"
-    return ""
-
-
-def _lasting_difference(names: list[str], values: Floats, most_correlation: float) -> str:
-    for name, one, other in zip(names, *values, strict=True):
-        difference = one - other
-        power = (difference**2).mean(axis=1)
-        for lag in _LAGS if power.any() else ():
-            products = (difference[:, :-lag] * difference[:, lag:]).mean(axis=1)
-            # Pooled, a few stuck pairs show; pair by pair, a few loud ones cannot drown the rest.
-            pooled, each = products.sum() / power.sum(), (products[power > 0] / power[power > 0]).mean()
-            if max(abs(pooled), abs(each)) > most_correlation:
-                early, late = (one + other)[:, 0].mean() / 2, (one + other)[:, -1].mean() / 2
-                if late > 1.2 * early > 0:
-                    return f"the mean of {name} keeps growing (lately from {early:.4g} to {late:.4g})"
-                return f"cells keep their own level of {name}, as in a switch stuck in one state"
-    return ""
-
-
-def _untried_reaction(model: Model, names: list[str], values: Floats, times: Floats) -> str:
-    """A species that has not moved may only be waiting for a rare reaction."""
-    still = {name for name, one, other in zip(names, *values, strict=True) if (one == other).all()}
-    state = {
-        **model.parameters,
-        **model.initial,
-        **dict(zip(names, values[0], strict=True)),
-        TIME.name: times,
-    }
-    for number, (propensity, change) in enumerate(zip(model.propensities, model.changes, strict=True), 1):
-        if not still.isdisjoint(change):
-            rate = float(np.mean(evaluate(propensity, state)))
-            if 0 < rate * 2 * _SCOUTS * (times[-1] - times[0]) < _FEWEST_FIRINGS:
-                return f"reaction {number} fires only about once in a time of {1 / rate:.3g}"
-    return ""

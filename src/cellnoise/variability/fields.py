@@ -5,8 +5,8 @@ from functools import reduce
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
+from cellnoise.kinetics.grid import Grid
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.variability.grid import Grid
 
 MOST_VALUES = 3 * 10**7  # in any one array
 _MOST_DENSE = 400  # unknowns; past this, iteration is quicker if there are several axes

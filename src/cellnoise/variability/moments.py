@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable, first_order, linear_terms
+from cellnoise.kinetics.grid import Axis, Grid, axes_of
 from cellnoise.model.expressions import TIME, Expression
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats, Integers
@@ -28,7 +29,6 @@ from cellnoise.variability.fields import (
     solve_covariances,
     solve_means,
 )
-from cellnoise.variability.grid import Axis, Grid, axes_of
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import Figures, NoiseDecomposition
 

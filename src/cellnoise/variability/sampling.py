@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellnoise.kinetics.schedule import Schedule, schedule_of
 from cellnoise.model import LogNormalOU, Model, Series, Static
 from cellnoise.runtime import progress, seeds
 from cellnoise.runtime.checks import Floats
@@ -17,7 +18,6 @@ from cellnoise.variability.estimates import Tally, time_sums
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import NoiseDecomposition
-from cellnoise.variability.schedule import Schedule, schedule_of
 
 MAX_TOTAL_EVENTS = 1e13
 

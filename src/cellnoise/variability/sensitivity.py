@@ -94,7 +94,7 @@ def _chosen(model: Model, parameters: str | Iterable[str] | None) -> tuple[str, 
 
 
 def _relaxation_time(model: Model, species: str) -> float:
-    from cellnoise.variability.starts import outlook
+    from cellnoise.kinetics.starts import outlook
 
     time = outlook(upstream_of(model, [model.expand(Name(species))]), species).relaxation_time
     if not time or not math.isfinite(time):

@@ -70,7 +70,7 @@ class Grid:
     """Fields on it have the shape (static nodes, moving nodes, ...)."""
 
     def __init__(self, model: Model, axes: Sequence[Axis], size: int) -> None:
-        rules = [_rule(axis, size) for axis in axes]
+        rules = [rule(axis, size) for axis in axes]
         self.taus = [axis.tau for axis in axes if axis.tau < math.inf]
         self.moving_shape = (size,) * len(self.taus)
         self.shape = (math.prod(len(z) for z, _ in rules) // size ** len(self.taus), size ** len(self.taus))
@@ -103,9 +103,9 @@ class Grid:
         return np.asarray(self.roots.ravel() @ field.reshape(self.roots.size, -1)).reshape(field.shape[2:])
 
 
-def _rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
+def rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
     """Nodes and the roots of their weights. A discrete distribution gets a node inside each outcome."""
-    if not (isinstance(axis.source, Static) and _is_discrete(axis.source)):
+    if not (isinstance(axis.source, Static) and is_discrete(axis.source)):
         return hermite(size)[:2]
     from scipy.special import ndtri
 
@@ -120,7 +120,7 @@ def _rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
     return ndtri(distribution.cdf(outcomes) - chances / 2), np.sqrt(chances / chances.sum())
 
 
-def _is_discrete(source: Static) -> bool:
+def is_discrete(source: Static) -> bool:
     from scipy.stats import rv_discrete
 
     return isinstance(getattr(source.distribution, "dist", source.distribution), rv_discrete)

@@ -29,8 +29,8 @@ class Outlook(NamedTuple):
     rare_relaxation_time: float = 0.0  # the slowest in rare, lasting environments that add to the variance
 
 
-def outlook(model: Model, species: str) -> Outlook:
-    """Refuses a species whose variance, over a static source, does not exist."""
+def outlook(model: Model, species: str | None = None) -> Outlook:
+    """Given a species, it looks into rare environments, and refuses one whose variance does not exist."""
     typical = _typical_values(model)
     equations, stable = _stable_points(model, typical)
     start = {**model.parameters, **typical, **model.initial, TIME.name: 0.0}
@@ -42,7 +42,7 @@ def outlook(model: Model, species: str) -> Outlook:
     for unusual in _unusual_values(model):  # the network may be a switch in only some environments
         if len(points := _stable_points(model, typical | unusual)[1]) > max(len(stable), 1):
             targets += points
-    nearest = (_nearest_counts(equations, _amounts(point)) for point in targets[:_MOST_STARTS])
+    nearest = (nearest_counts(equations, _amounts(point)) for point in targets[:_MOST_STARTS])
     states = [state for state in nearest if state is not None]
 
     decays = [-float(value.real) for point in stable for value in point.eigenvalues]
@@ -50,6 +50,8 @@ def outlook(model: Model, species: str) -> Outlook:
         return Outlook(states, None, 0.0, first_wait)
     relaxation_time, rare = 1 / min(decays), 0.0
     for source in model.noise:
+        if species is None:
+            break
         if isinstance(source, Static) and source.never_negative:
             rare = max(rare, _relaxation_in_tails(model, species, source))
         elif isinstance(source, LogNormalOU) and source.tau > 10 * relaxation_time:
@@ -129,7 +131,7 @@ def _typical_values(model: Model) -> dict[str, float]:
     return values
 
 
-def _nearest_counts(equations: RateEquations, target: Floats) -> Floats | None:
+def nearest_counts(equations: RateEquations, target: Floats) -> Floats | None:
     """Counts near `target` that differ from the initial state by whole reactions, run either way."""
     moves = equations.stoichiometry
     counts = equations.initial + moves @ np.linalg.lstsq(moves, target - equations.initial)[0].round()
