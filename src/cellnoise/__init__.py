@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from cellnoise.examples import example
     from cellnoise.formats import load, load_result, save
     from cellnoise.formats.tables import read_table
+    from cellnoise.formats.tracks import read_tracks
     from cellnoise.kinetics import FixedPoint, fixed_points
+    from cellnoise.measurements.tracks import Tracks
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
     from cellnoise.simulation import simulate
+    from cellnoise.stationary import Distribution, steady_state
     from cellnoise.sweeps import sweep
     from cellnoise.variability import (
         Autocorrelation,
@@ -32,10 +35,16 @@ _HOMES = {
     "examples": ("example",),
     "formats": ("load", "load_result", "save"),
     "formats.tables": ("read_table",),
+    "formats.tracks": ("read_tracks",),
+    "measurements.tracks": ("Tracks",),
     "kinetics": ("FixedPoint", "fixed_points"),
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
     "simulation": ("simulate",),
+    "stationary": (
+        "Distribution",
+        "steady_state",
+    ),
     "sweeps": ("sweep",),
     "variability": (
         "Autocorrelation",
@@ -54,6 +63,7 @@ __all__ = [
     "Autocorrelation",
     "CellNoiseError",
     "ConvergenceError",
+    "Distribution",
     "Division",
     "Event",
     "FixedPoint",
@@ -66,6 +76,7 @@ __all__ = [
     "Series",
     "SimulationError",
     "Static",
+    "Tracks",
     "__version__",
     "autocorrelation",
     "decompose_noise",
@@ -76,10 +87,12 @@ __all__ = [
     "load_result",
     "plot",
     "read_table",
+    "read_tracks",
     "response_times",
     "save",
     "sensitivity",
     "simulate",
+    "steady_state",
     "sweep",
 ]
 

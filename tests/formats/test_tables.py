@@ -195,3 +195,8 @@ def test_a_dataframe_is_tidied_and_left_unchanged():
 def test_public_exports_match_pandas_told_the_layout(outside_data, name, options):
     path = outside_data / "tracks" / name
     pd.testing.assert_frame_equal(read_table(path).reset_index(drop=True), pd.read_csv(path, **options))
+
+
+def test_labels_stay_as_written_and_do_not_decide_the_decimal_mark(read):
+    table = read("id;level\n1.1;2,5\n1.10 ;3\n01;4\n", text=lambda name: name == "id")
+    assert table.to_numpy().tolist() == [["1.1", 2.5], ["1.10", 3], ["01", 4]]

@@ -1,5 +1,6 @@
 """The list of commands, and how their errors are shown."""
 
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -12,22 +13,32 @@ from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
 from cellnoise.cli.sensitivity import sensitivity
 from cellnoise.cli.simulate import simulate
+from cellnoise.cli.steady import steady
+from cellnoise.cli.spelling import as_options
 from cellnoise.cli.sweep import sweep
+from cellnoise.cli.tracks import tracks
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        def tell(kind: str, message: object) -> None:
+            command = self.commands.get(ctx.invoked_subcommand)
+            options = [option for part in (command.params if command else ()) for option in part.opts]
+            typer.echo(f"{kind}: {as_options(str(message), options)}", err=True)
+
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: tell("Warning", message)
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Typer ends quietly
         except (CellNoiseError, OSError) as error:
             message = str(error)
         except MemoryError:
             message = "out of memory; ask for fewer cells, times or species"
-        typer.echo(f"Error: {message}", err=True)
+        tell("Error", message)
         raise typer.Exit(1)
 
 
@@ -39,7 +50,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (simulate, noise, autocorrelation, response, reporters, sensitivity, sweep, examples):
+for _command in (
+    simulate,
+    noise,
+    steady,
+    autocorrelation,
+    response,
+    reporters,
+    sensitivity,
+    sweep,
+    tracks,
+    examples,
+):
     app.command()(_command)
 
 

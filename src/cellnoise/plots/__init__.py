@@ -35,6 +35,13 @@ def plot(
 
         return plot_runs(result, species, cells, figure)
 
+    from cellnoise.measurements.tracks import Tracks
+
+    if isinstance(result, Tracks):
+        from cellnoise.plots.tracks import plot_tracks
+
+        return plot_tracks(result, figure)
+
     from cellnoise.variability.autocorrelation_result import Autocorrelation
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition

@@ -13,7 +13,9 @@ from cellnoise.runtime.errors import CellNoiseError
 Row = list[str]
 
 _SAMPLED_ROWS = 300
-_UNIT = re.compile(r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h", re.IGNORECASE)
+_UNIT = re.compile(
+    r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h|hours?|days?", re.IGNORECASE
+)
 _TRACKMATE_HEADER_ROWS = 4  # keys, names, short names and units
 
 
@@ -23,6 +25,7 @@ class Layout:
     names: Row | None  # None if there is no header
     start: int  # how many rows come before the data
     sample: list[Row]  # the first rows of data
+    units: Row  # the last row between the names and the data, if there is one
 
 
 def find_layout(content: bytes, header: int | None) -> Layout:
@@ -36,13 +39,14 @@ def find_layout(content: bytes, header: int | None) -> Layout:
     else:
         start = header
     if not header:
-        return Layout(separator, None, start, rows[start:])
+        return Layout(separator, None, start, rows[start:], [])
     names = [name.removeprefix("# ") for name in rows[header - 1]]
     start += _further_header_rows(names, rows[start:])
     body = [row for row in rows[start:] if any(row)]
     if body and all(len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(body, 1)):
         names = ["", *names]  # R writes no name above its row numbers
-    return Layout(separator, names, start, rows[start:])
+    units = rows[start - 1] if header < start <= len(rows) else []
+    return Layout(separator, names, start, rows[start:], units)
 
 
 def _rows(content: bytes, separator: str) -> list[Row]:

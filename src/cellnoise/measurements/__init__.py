@@ -1,0 +1,1 @@
+"""Measured cells: flow cytometry events and time-lapse tracks."""

@@ -1,0 +1,40 @@
+"""Tracks over time, with their divisions, beside the distribution of their values."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from cellnoise.measurements.tracks import Tracks
+from cellnoise.plots import style
+
+_MOST_DRAWN = 300
+_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE)
+
+
+def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
+    figure = style.sized(figure, 7.2, 3.8)
+    axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(5, 1))
+    shown = np.unique(np.linspace(0, tracks.pieces - 1, _MOST_DRAWN).round().astype(int))
+    points, offsets = np.column_stack([tracks.time, tracks.value]), tracks.offsets
+    lines = {piece: points[offsets[piece] : offsets[piece + 1]] for piece in shown}
+    axes.add_collection(LineCollection(list(lines.values()), colors=style.GREY, linewidths=0.5, alpha=0.4))
+    longest = shown[np.argsort(-tracks.lengths[shown], kind="stable")]
+    for piece, colour in zip(longest, _COLOURS, strict=False):
+        axes.plot(*lines[piece].T, color=colour, linewidth=1.2)
+    axes.plot(*points[offsets[shown[tracks.lengths[shown] == 1]]].T, ".", color=style.GREY, markersize=2)
+    ends = points[offsets[shown[tracks.divided[shown]] + 1] - 1]
+    if len(ends):
+        axes.plot(*ends.T, "o", color=style.INK, markerfacecolor="white", markersize=3.5, label="division")
+        axes.legend(frameon=False, fontsize="small")
+
+    low, high = tracks.value.min(), tracks.value.max()
+    logarithmic = low > 0 and high > 20 * low
+    if logarithmic:
+        axes.set_yscale("log")
+    bins = np.geomspace(low, high, 61).tolist() if logarithmic else 60
+    side.hist(tracks.value, bins, orientation="horizontal", color=style.GREY)
+    style.label(axes, f"time ({tracks.time_unit})", tracks.columns["value"])
+    style.label(side, "points")
+    sample = f"; {len(shown)} of {tracks.pieces:,} pieces drawn" * (len(shown) < tracks.pieces)
+    figure.suptitle(f"{len(tracks):,} tracks{sample}", fontsize="medium")
+    return figure
