@@ -9,9 +9,14 @@ from cellnoise.runtime.version import __version__
 if TYPE_CHECKING:
     from cellnoise.examples import example
     from cellnoise.formats import load, load_result, save
+    from cellnoise.formats.fcs import read_flow
     from cellnoise.formats.tables import read_table
     from cellnoise.formats.tracks import read_tracks
     from cellnoise.kinetics import FixedPoint, fixed_points
+    from cellnoise.measurements.channel import Channel, as_channel
+    from cellnoise.measurements.flow import FlowSample
+    from cellnoise.measurements.on_fraction import on_fraction
+    from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
     from cellnoise.measurements.tracks import Tracks
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
@@ -34,6 +39,11 @@ if TYPE_CHECKING:
 _HOMES = {
     "examples": ("example",),
     "formats": ("load", "load_result", "save"),
+    "formats.fcs": ("read_flow",),
+    "measurements.channel": ("Channel", "as_channel"),
+    "measurements.flow": ("FlowSample",),
+    "measurements.on_fraction": ("on_fraction",),
+    "measurements.on_fraction_result": ("MeasuredOnFraction",),
     "formats.tables": ("read_table",),
     "formats.tracks": ("read_tracks",),
     "measurements.tracks": ("Tracks",),
@@ -62,12 +72,15 @@ _HOMES = {
 __all__ = [
     "Autocorrelation",
     "CellNoiseError",
+    "Channel",
     "ConvergenceError",
     "Distribution",
     "Division",
     "Event",
     "FixedPoint",
+    "FlowSample",
     "LogNormalOU",
+    "MeasuredOnFraction",
     "Model",
     "ModelError",
     "NoiseDecomposition",
@@ -78,6 +91,7 @@ __all__ = [
     "Static",
     "Tracks",
     "__version__",
+    "as_channel",
     "autocorrelation",
     "decompose_noise",
     "decompose_reporters",
@@ -85,7 +99,9 @@ __all__ = [
     "fixed_points",
     "load",
     "load_result",
+    "on_fraction",
     "plot",
+    "read_flow",
     "read_table",
     "read_tracks",
     "response_times",

@@ -8,13 +8,14 @@ from typer.core import TyperGroup
 
 from cellnoise.cli.autocorrelation import autocorrelation
 from cellnoise.cli.examples import examples
+from cellnoise.cli.flow import flow
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
 from cellnoise.cli.sensitivity import sensitivity
 from cellnoise.cli.simulate import simulate
-from cellnoise.cli.steady import steady
 from cellnoise.cli.spelling import as_options
+from cellnoise.cli.steady import steady
 from cellnoise.cli.sweep import sweep
 from cellnoise.cli.tracks import tracks
 from cellnoise.runtime.errors import CellNoiseError
@@ -57,6 +58,7 @@ for _command in (
     autocorrelation,
     response,
     reporters,
+    flow,
     sensitivity,
     sweep,
     tracks,

@@ -55,6 +55,11 @@ class Channel:
         return float(self.values[self.saturated].min(initial=math.inf))
 
     @property
+    def in_range(self) -> Mask:
+        """The events whose value is known."""
+        return np.isfinite(self.values) & ~self.saturated & ~self.floored
+
+    @property
     def counts(self) -> dict[str, int]:
         """What every analysis reports. An event can be both floored and not positive."""
         return {

@@ -42,6 +42,15 @@ def plot(
 
         return plot_tracks(result, figure)
 
+    from cellnoise.measurements.channel import Channel
+    from cellnoise.measurements.flow import FlowSample
+    from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
+
+    if isinstance(result, FlowSample | Channel | MeasuredOnFraction):
+        from cellnoise.plots.flow import plot_flow
+
+        return plot_flow(result, figure)
+
     from cellnoise.variability.autocorrelation_result import Autocorrelation
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition

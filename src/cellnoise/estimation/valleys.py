@@ -1,0 +1,60 @@
+"""The border between OFF and ON in a histogram: the lowest point between its two most prominent peaks,
+or where they have merged, the flattest point of a shoulder.
+"""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cellnoise.runtime.checks import Floats, Integers
+
+_CLEAR = 4.0  # standard errors
+_LEAST_DEPTH = 0.1  # of a peak's own height, so that a digitiser's ripples are not peaks
+_LEAST_HEIGHT = 1e-3  # of the tallest
+_LEAST_SHOULDER = 0.05  # of the steepest slope
+
+
+class Border(NamedTuple):
+    """The kind of border, and the first and last entry of the stretch that holds it."""
+
+    kind: Literal["valley", "shoulder"]
+    first: int
+    last: int
+
+    def place(self, curve: Floats) -> int:
+        """Where the curve is lowest: heights for a valley, slopes in size for a shoulder. Ties go midway."""
+        stretch = np.abs(curve[self.first : self.last + 1])
+        lowest = np.flatnonzero(stretch == stretch.min())
+        return self.first + int(lowest[len(lowest) // 2])
+
+
+def find_valley(heights: Floats, errors: ArrayLike = 0.0) -> Border | None:
+    """Between the two most prominent peaks that stand clear of the heights' standard errors."""
+    found = peaks(heights, errors)
+    return Border("valley", *sorted(found[:2].tolist())) if len(found) > 1 else None
+
+
+def find_shoulder(slopes: Floats, errors: ArrayLike = 0.0) -> Border | None:
+    """Between two steep stretches of one flank, which are peaks of the slope in size."""
+    steepest = np.abs(slopes).max()
+    choices = []
+    for flank in (slopes.clip(0), (-slopes).clip(0)):
+        border = find_valley(flank, errors)
+        if border:
+            depth = flank[[border.first, border.last]].min() - flank[border.place(flank)]
+            if depth > _LEAST_SHOULDER * steepest:
+                choices.append((depth, border._replace(kind="shoulder")))
+    return max(choices)[1] if choices else None
+
+
+def peaks(heights: Floats, errors: ArrayLike = 0.0) -> Integers:
+    """The places of clear peaks, which may be at either end, from the most prominent down."""
+    from scipy.signal import find_peaks
+
+    padded, noise = np.pad(heights, 1), np.pad(np.broadcast_to(errors, heights.shape), 1)
+    places, found = find_peaks(padded, prominence=_LEAST_HEIGHT * padded.max())
+    left, right, rise = found["left_bases"], found["right_bases"], found["prominences"]
+    bases = np.where(padded[left] > padded[right], left, right)
+    clear = rise > np.maximum(_LEAST_DEPTH * padded[places], _CLEAR * np.hypot(noise[places], noise[bases]))
+    return np.asarray(places[clear][np.argsort(-rise[clear])] - 1, np.int64)

@@ -1,0 +1,87 @@
+"""Reading a flow sample."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cellnoise.formats.fcs.events import read_events
+from cellnoise.formats.fcs.segments import data_sets
+from cellnoise.formats.tables import TableSource, numeric_column, read_table
+from cellnoise.formats.tables.numerals import is_number
+from cellnoise.measurements.flow import Detector, FlowSample
+from cellnoise.runtime import checks
+from cellnoise.runtime.errors import CellNoiseError, located
+
+
+def read_flow(
+    source: TableSource,
+    *,
+    data_set: int = 1,
+    decimal: str | None = None,
+    header: int | None = None,
+    sheet: str | None = None,
+) -> FlowSample:
+    """Read an FCS or LMD file, or a table with a row for each event. Nothing is gated or compensated.
+
+    data_set: which one to read, counted from 1, in a file that has several.
+    decimal, header, sheet: for a table, as in `read_table`. Its values must be on the linear scale.
+    """
+    data_set = checks.whole_number("the data set", data_set, at_least=1)
+    is_file = isinstance(source, str | os.PathLike)
+    name = str(source) if is_file else "table"
+    if isinstance(source, str | os.PathLike):
+        with located(name):
+            try:
+                if _is_fcs(Path(source)):
+                    return _from_fcs(Path(source), data_set)
+            except OSError as error:
+                raise CellNoiseError(f"cannot read the file: {error.strerror}") from None
+    table = read_table(source, decimal=decimal, header=header, sheet=sheet)
+    with located(name):
+        _check_data_set(data_set, 1)
+        return _from_table(table, Path(name).name)
+
+
+def _is_fcs(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(10)
+    if start[:3] == b"FCS" and start[4:5] == b".":
+        if start[3:6] not in (b"2.0", b"3.0", b"3.1"):
+            version = start[3:6].decode("latin-1")
+            raise CellNoiseError(f"this is FCS {version!r}, and 2.0 to 3.1 are read; export it as FCS 3.1")
+        return True
+    if path.suffix.lower() in (".fcs", ".lmd"):
+        raise CellNoiseError("it does not begin as an FCS file does; export it again, or name a table .csv")
+    return False
+
+
+def _check_data_set(wanted: int, count: int) -> None:
+    if wanted > count:
+        raise CellNoiseError(f"there is no data set {wanted}; the file has {count}")
+
+
+def _from_fcs(path: Path, number: int) -> FlowSample:
+    found = data_sets(path)
+    _check_data_set(number, len(found))
+    values, detectors = read_events(path, found[number - 1])
+    return FlowSample(path.name, values, tuple(detectors), found[number - 1].keywords, number, len(found))
+
+
+def _from_table(table: pd.DataFrame, name: str) -> FlowSample:
+    """Columns of labels are left out. One with numbers in it is a channel, so a slip in it is refused."""
+    columns = {
+        str(title): numeric_column(table, str(title), missing=True)
+        for title, column in table.items()
+        if column.dtype.kind in "iuf" or _is_mostly_numbers(column.dropna().head(100).tolist())
+    }
+    if not columns:
+        raise CellNoiseError(
+            "no column holds numbers; give a column for each channel and a row for each event"
+        )
+    return FlowSample(name, np.array(list(columns.values())).T, tuple(map(Detector, columns)))
+
+
+def _is_mostly_numbers(cells: list[object]) -> bool:
+    return 2 * sum(is_number(str(cell)) for cell in cells) > len(cells)
