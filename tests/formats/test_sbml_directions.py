@@ -31,6 +31,10 @@ OPTIONS = {
         ("A + B -> 2 B", "kf*A*B - kr*B^2", [80, 48]),
         ("A + C -> B + C", "C*(kf*A - kr*B)", [60, 36]),
         ("-> B", "kf - kr*B", [2, 12]),
+        ("-> B", "kf - 0.25*B", [2, 1]),
+        ("-> B", "10 - kr*B", [10, 12]),
+        ("A -> B", "piecewise(kf*A - kr*B, time < 1, 0)", [20, 12]),
+        ("A -> B", "N*piecewise(kf*A, C > 5, kf*A - kr*B)", [400, 240]),
     ],
 )
 def test_a_net_rate_is_split_however_it_is_marked(scheme, law, expected, marked):
@@ -83,7 +87,7 @@ def test_a_law_that_runs_one_way_stays_whole(scheme, law, expected, marked):
         ("A -> B", "kf*ln(A/B)"),
         ("A -> B", "(A - B)^3"),
         ("A -> B", "A*(A - B)"),
-        ("A -> B", "piecewise(kf*A - kr*B, time > 1, 0)"),
+        ("A -> B", "piecewise(kf*A - kr*B, A > 1, 0)"),
         ("A -> B", "kf*A - kr*C"),
         ("-> B", "kf*(N - B)"),
         ("B -> 2 B", "kf*B*(1 - B/N)"),

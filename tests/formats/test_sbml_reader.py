@@ -298,3 +298,29 @@ def test_public_models_load_as_they_are_and_survive_both_formats(outside_data, t
         for name in ("copy.toml", "copy.xml"):
             cn.save(model, tmp_path / name)
             assert cn.load(tmp_path / name) == model
+
+
+def test_a_source_that_could_never_give_anything_is_refused():
+    with pytest.raises(cn.ModelError, match="can never fire, since it needs 'EmptySet'"):
+        read(reaction("EmptySet -> A", "5"), [species("EmptySet"), species("A")])
+
+
+def test_a_boundary_species_keeps_values_that_no_count_can_hold():
+    members = [species("S", 0, boundaryCondition=True), species("A")]
+    induced = read(reaction("-> A", "4*S"), members, events=[event("time > 1", {"S": "0.5"})])
+    assert cn.simulate(induced, [3], method="ode")["A"].item() == pytest.approx(4)
+    assert induced.parameters == {"S": 0}
+    water = read(
+        reaction("S -> A", "S"), [species("S", 55, boundaryCondition=True), members[1]], system_size=1e15
+    )
+    assert rates(water) == pytest.approx([55e15])
+
+
+def test_time_is_zero_in_an_initial_assignment():
+    assert read(reaction("-> A", "k"), values={"k": None}, starts={"k": "3 + time"}).parameters == {"k": 3}
+
+
+def test_a_converted_model_reads_back_equal_from_toml(tmp_path):
+    model = read(reaction("A -> B", "A"), rules={"C": "2*A"}, system_size=100)
+    cn.save(model, tmp_path / "model.toml")
+    assert cn.load(tmp_path / "model.toml") == model

@@ -77,3 +77,9 @@ def test_what_sbml_cannot_carry_is_refused_and_the_old_file_kept(model, message,
     with pytest.raises(cn.ModelError, match=message):
         cn.save(model, path)
     assert path.read_text() == "old"
+
+
+def test_a_one_way_difference_behind_a_catalyst_is_not_split_on_the_way_back(tmp_path):
+    model = cn.Model(["make: G -> G + X; k - d*X"], {"k": 10, "d": 0.5}, {"G": 1})
+    cn.save(model, tmp_path / "model.xml")
+    assert cn.load(tmp_path / "model.xml").reactions == model.reactions

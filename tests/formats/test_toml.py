@@ -171,3 +171,24 @@ def test_a_toml_model_loads_without_the_heavy_libraries():
     code = "import sys, cellnoise; cellnoise.example('gene'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"libsbml", "scipy", "xarray", "numba"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ("k = .5", "a digit on each side"),
+        ("k = 5.", "a digit on each side"),
+        ("k = 0,5", "decimals with a point"),
+        ("k = 1/60", "go in quotes"),
+        ("k = log(2)", "go in quotes"),
+        ("k = “2”", "straight quotes"),
+        ("k = True", "lower case"),
+        ("β = 1", "English letters"),
+        ('k = ["a" "b"]', "a comma after each entry"),
+    ],
+)
+def test_a_slip_of_syntax_is_shown_with_its_remedy(tmp_path, line, remedy):
+    (tmp_path / "slip.toml").write_text(f'reactions = ["-> X; k"]\n[parameters]\n{line}\n', "utf-8")
+    with pytest.raises(cn.ModelError, match=remedy) as refusal:
+        cn.load(tmp_path / "slip.toml")
+    assert line in str(refusal.value)

@@ -25,7 +25,7 @@ NOISE = cn.LogNormalOU("v0", cv=1, tau=10)
     ],
 )
 def test_a_reaction_needs_its_whole_left_hand_side(line, counts, expected):
-    assert evaluate(cn.Model(line).propensities[0], counts) == expected
+    assert evaluate(cn.Model(line, initial=counts).propensities[0], counts) == expected
 
 
 def test_species_and_changes():
@@ -141,3 +141,48 @@ def test_refused(message):
 def test_refused_calls(make, message):
     with pytest.raises(cn.CellNoiseError, match=message):
         make()
+
+
+LINES = ["-> X; k", "X -> ; X"]
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: cn.Model(LINES, {"k": "10*(1 + sin(time))"}), "would not follow time.*move it to rules"),
+        (lambda: cn.Model(LINES, {"k": 1}, events=cn.Event(60, {"k": 0})), "such as 'time >= 60'"),
+        (lambda: cn.Model(LINES, {"k": 1, "on": 60}, events=cn.Event("on", {"k": 0})), "'time >= on'"),
+        (lambda: cn.Model(LINES, {"k": 1}, events=cn.Event("time", {"k": 0})), "not a condition"),
+        (lambda: cn.Model(["null -> X; 5", "X -> null; X"]), "can never fire, since it needs 'null'"),
+        (lambda: cn.Model(["G -> G + X; 5"]), "can never fire, since it needs 'G'"),
+        (
+            lambda: cn.Model(LINES, {"k": 1, "n": 5}, {"X": "n"}, noise=cn.LogNormalOU("n", cv=1, tau=1)),
+            "'n' only sets the initial count of 'X'",
+        ),
+        (lambda: cn.Model(LINES, {"k": 1}).with_parameters(X=3), "'X' is not a parameter but a species"),
+        (lambda: cn.Model(LINES, {"k": 1}).with_initial(k=3), "'k' is not a species but a parameter"),
+    ],
+)
+def test_a_slip_that_would_change_the_result_is_refused(build, message):
+    with pytest.raises(cn.ModelError, match=message):
+        build()
+
+
+def test_a_reactant_that_can_be_made_or_is_given_needs_no_place_in_a_rate():
+    assert cn.Model(["B -> C; 1", "A -> B; 1", "-> A; 1"]).species == ("B", "C", "A")
+    assert cn.Model(["A -> B; 1"], initial={"A": 0}).initial == {"A": 0, "B": 0}
+
+
+def test_comments_and_the_slashed_o_are_nothing():
+    text = "# birth\nØ -> X; k\nX -> Ø; X  # death"
+    assert cn.Model(text, {"k": 1}) == cn.Model(LINES, {"k": 1})
+
+
+def test_sources_and_their_parameters_may_come_as_lists():
+    model, source = cn.Model(["-> X; a*b"], {"a": 1, "b": 2}), cn.LogNormalOU("a", "b", cv=1, tau=1)
+    assert model.with_noise([cn.LogNormalOU(["a", "b"], cv=1, tau=1)]) == model.with_noise(source)
+
+
+def test_a_misspelt_argument_is_not_replaced():
+    with pytest.raises(cn.CellNoiseError, match="did you mean 'events'"):
+        cn.Model(LINES, {"k": 1}).replace(event=())

@@ -86,3 +86,7 @@ def test_refusals():
         run(MODEL.replace(parameters={"k": "2*X", "d": 1}), initial={"X": 0.5})
     with pytest.raises(SimulationError, match="X has grown past"):
         run(MODEL.with_parameters(d=-20), 5, initial={"X": np.arange(5)})
+
+
+def test_the_output_at_time_zero_is_the_initial_state_itself():
+    assert cn.simulate(cn.Model("-> X; 1 + time"), [0, 1], method="ode")["X"].values[0, 0] == 0

@@ -1,6 +1,7 @@
 """TOML model files. Their keys are the arguments of `Model` and of its parts."""
 
 import inspect
+import re
 import reprlib
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -9,11 +10,21 @@ from typing import Any, TypeVar
 from cellnoise.model import Division, Event, LogNormalOU, Model, Noise, Series, Static
 from cellnoise.model.expressions import Expression, Number
 from cellnoise.runtime import checks
-from cellnoise.runtime.errors import ModelError, located, unknown
+from cellnoise.runtime.errors import ModelError, located, underline, unknown
 
 _Part = TypeVar("_Part")
 
 _KEYS = (*inspect.signature(Model).parameters, "source", "system_size")
+# Patterns for the rest of the faulty line, followed on a new line by the library's complaint.
+_SLIPS = {
+    r"[“”‘’]": 'use straight quotes, "like these"',
+    r"\.\d|\.\s": "a decimal point needs a digit on each side, as in 0.5",
+    r",\d": "write decimals with a point, as in 0.5",
+    r".*\nUnclosed array": "put a comma after each entry, and ] after the last",
+    r"[^\x00-\x7f].*=": 'a name with other than English letters goes in quotes, as in "β" = 1',
+    r"(True|False)\b": "write true and false in lower case",
+    r"[-+*/^(]|[^\W\d].*\nInvalid value": 'names and formulas go in quotes, as in "1/60"',
+}
 
 
 def read(text: str, system_size: float | None, load_source: Callable[[str, float | None], Model]) -> Model:
@@ -21,7 +32,7 @@ def read(text: str, system_size: float | None, load_source: Callable[[str, float
     try:
         table = tomllib.loads(text)
     except ValueError as error:
-        raise ModelError(f"not valid TOML: {error}") from None
+        raise ModelError(f"not valid TOML: {error}{_slip(text, str(error))}") from None
     except RecursionError:
         raise ModelError("not valid TOML: brackets nest too deeply") from None
     _check_keys(table, _KEYS)
@@ -68,6 +79,18 @@ def write(model: Model) -> str:
         "noise": [_noise_table(source) for source in model.noise],
     }
     return tomli_w.dumps({key: value for key, value in table.items() if value or value == ""})
+
+
+def _slip(text: str, problem: str) -> str:
+    """The line that the TOML library stopped in, with the likely remedy."""
+    place = re.search(r"at line (\d+), column (\d+)", problem)
+    if not place:
+        return ""
+    line, at = text.split("\n")[int(place[1]) - 1], int(place[2]) - 1
+    remedy = next(
+        (remedy for sign, remedy in _SLIPS.items() if re.match(sign, f"{line[at:]}\n{problem}")), ""
+    )
+    return underline(line, at, at + 1, remedy)
 
 
 def _extended(source: Model, table: dict[str, Any]) -> Model:

@@ -57,7 +57,7 @@ def integrate(
 
 def _recorded(trajectory: Trajectory, times: Floats, names: list[str]) -> Floats:
     # Looking a rounding error late puts an output at 0.3 after a division at 3 × 0.1.
-    moments = times * (1 + 1e-15) + 4 * SHORTEST * times[-1]
+    moments = times * (1 + 1e-15) + 4 * SHORTEST * times[-1] * (times > 0)
     end, species = float(moments[-1]), trajectory.equations.species
     table = np.empty((len(names), len(times)))
     done, review, reviewed = 0, _REVIEW_STEPS, 0.0

@@ -91,6 +91,7 @@ class Model:
         validation.check_species_used(self)
         validation.check_noise(self)
         self._work_out_start()
+        validation.check_sources(self, counts.keys() - initial.keys())
 
     @cached_property
     def species(self) -> tuple[str, ...]:
@@ -156,9 +157,10 @@ class Model:
         """A copy with other initial counts for some species."""
         return self._with_values("species", "initial", _table("initial", counts) | named)
 
-    def with_noise(self, *sources: Noise) -> Model:
+    def with_noise(self, *sources: Noise | Iterable[Noise]) -> Model:
         """A copy with more sources of extrinsic noise, each independent of the others."""
-        added = _several("noise", sources, Noise, "LogNormalOU, Static or Series")
+        kinds = "LogNormalOU, Static or Series"
+        added = tuple(source for given in sources for source in _several("noise", given, Noise, kinds))
         model = copy.copy(self)
         model._set(noise=self.noise + added)
         validation.check_noise(model)
@@ -172,7 +174,10 @@ class Model:
 
     def replace(self, **arguments: Any) -> Model:
         """A copy with some of the constructor's arguments replaced."""
-        return Model(**self.arguments() | arguments)
+        current = self.arguments()
+        for name in arguments:
+            checks.choice("argument", name, current)
+        return Model(**current | arguments)
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that make this model."""
@@ -227,6 +232,13 @@ class Model:
         for name in values:
             if name in self.rules:
                 raise ModelError(f"{name!r} is set by the rule {self.rules[name]}; change a parameter in it")
+            if name not in current and (name in self.initial or name in self.parameters):
+                other = (
+                    "a species; set its initial count"
+                    if name in self.initial
+                    else "a parameter; set it as one"
+                )
+                raise ModelError(f"{name!r} is not a {kind} but {other}")
             if name not in current:
                 raise ModelError(unknown(kind, name, current))
             if any(isinstance(s, Static | Series) and s.parameter == name for s in self.noise):
@@ -268,7 +280,7 @@ class Model:
 
 def _reactions(given: str | Iterable[str | Reaction]) -> tuple[Reaction, ...]:
     if isinstance(given, str):
-        given = [line.strip() for line in given.splitlines() if line.strip()]
+        given = [text for line in given.splitlines() if (text := line.partition("#")[0].strip())]
     lines = _several("reactions", given, str | Reaction, "lines such as 'M -> ; d0*M'")
     if not lines:
         raise ModelError("the model has no reactions; add some, such as 'M -> ; d0*M'")

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,8 +30,12 @@ class LogNormalOU:
     tau: float
     correlation: float
 
-    def __init__(self, *parameters: str, cv: float, tau: float, correlation: float = 1.0) -> None:
-        names = checks.names("the fluctuating parameters", parameters)
+    def __init__(
+        self, *parameters: str | Iterable[str], cv: float, tau: float, correlation: float = 1.0
+    ) -> None:
+        names = checks.names(
+            "the fluctuating parameters", parameters[0] if len(parameters) == 1 else parameters
+        )
         if not names:
             raise ModelError("name the parameter that fluctuates, as in LogNormalOU('v0', cv=1, tau=1000)")
         with located(f"noise on {', '.join(names)}"):

@@ -39,8 +39,18 @@ def as_expression(formula: Formula) -> Expression:
     if isinstance(formula, str):
         return parse(formula)
     if isinstance(formula, Expression):
-        return within_limits(formula)
+        return _as_parsed(within_limits(formula))
     return Number(checks.number("a value that is not a formula in quotes", formula))
+
+
+def _as_parsed(tree: Expression) -> Expression:
+    """The tree that its own text parses to, in which (a*b)*c is a*b*c. So a saved model reads back equal."""
+    if not isinstance(tree, Call) or tree.depth < 3:
+        return tree
+    first, *rest = map(_as_parsed, tree.arguments)
+    joins = isinstance(first, Call) and first.operator == tree.operator in ("+", "*", "&&", "||")
+    arguments = (*first.arguments, *rest) if isinstance(first, Call) and joins else (first, *rest)
+    return tree if arguments == tree.arguments else Call(tree.operator, arguments)
 
 
 def parse(text: str, start: int = 0) -> Expression:

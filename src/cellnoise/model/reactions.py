@@ -75,7 +75,7 @@ class Reaction:
 
 
 def _terms(line: str, start: int, end: int) -> list[re.Match[str]]:
-    if line[start:end].strip() in ("", "0", "∅"):
+    if line[start:end].strip() in ("", "0", "∅", "Ø", "ø", "⌀"):
         return []
     terms = []
     for part in line[start:end].split("+"):

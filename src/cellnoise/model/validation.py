@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Set
 from typing import TYPE_CHECKING
 
 from cellnoise.model.definitions import CONSTANTS
-from cellnoise.model.expressions import TIME, Expression
+from cellnoise.model.expressions import TIME, Expression, Name, Number
 from cellnoise.model.noise import Series
 from cellnoise.model.parser import NAME
 from cellnoise.runtime.errors import ModelError, located, suggestion, underline, unknown
@@ -42,17 +43,38 @@ def check_formulas(model: Model) -> None:
         for name, formula in formulas.items():
             with located(f"{kind} {name!r}"):
                 check_known(formula, known)
+    for name, formula in model.start_formulas.items():
+        if TIME.name in formula.names:
+            raise ModelError(
+                f"{name!r} is worked out once, at the start, so it would not follow time in {formula}; "
+                "move it to rules"
+            )
     for number, event in enumerate(model.events, 1):
         with located(f"event {event.name or number}"):
             for formula in event.formulas:
                 check_known(formula, known)
             _check_members("species or parameter", dict(event.set), settable)
+            _check_trigger(event.trigger, model)
     if division := model.division:
         with located("division"):
             for formula in division.formulas:
                 check_known(formula, known)
             _check_members("species", division.partition, model.species)
             _check_members("species or parameter", dict(division.reset), settable)
+
+
+def _check_trigger(trigger: Expression, model: Model) -> None:
+    """A time given where its condition belongs would count as true, and so fire at the start."""
+    match trigger:
+        case Number(value) if value not in (0, 1):
+            example = f"time >= {trigger}"
+        case Name(TIME.name):
+            example = "time >= 10"
+        case Name(name) if model.parameters.get(name, 0) not in (0, 1) and name not in model.assigned:
+            example = f"time >= {name}"
+        case _:
+            return
+    raise ModelError(f"the trigger {trigger} is not a condition; write one, such as '{example}'")
 
 
 def check_known(formula: Expression, known: Collection[str], text: str | None = None) -> None:
@@ -81,10 +103,49 @@ def check_species_used(model: Model) -> None:
                 )
 
 
+def check_sources(model: Model, suspects: Set[str]) -> None:
+    """Refuse a stand-in for nothing, as in `null -> X; k`, since its reaction could never fire.
+
+    It is one of `suspects` that no formula reads and that can never be present.
+    """
+    present = {name for name, count in model.initial.items() if count} | {*model.boundary, *model.assigned}
+    suspects = suspects - present - {name for formula in model.formulas for name in formula.names}
+    sources = [r for r in model.reactions if r.products and not suspects.isdisjoint(dict(r.reactants))]
+    if not sources:
+        return
+    present = _reachable(model, present)
+    for reaction in sources:
+        for name, _ in reaction.reactants:
+            if name in suspects and name not in present:
+                raise ModelError(
+                    f"reaction {str(reaction)!r} can never fire, since it needs {name!r} and there is "
+                    "never any; give that an initial count or, if it stands for nothing, leave it out or "
+                    f"make it a boundary species (${name})"
+                )
+
+
+def _reachable(model: Model, present: Set[str]) -> set[str]:
+    """The species that reactions can make, in any number of steps, out of those present."""
+    lacking = [set(dict(reaction.reactants)) - present for reaction in model.reactions]
+    waiting = defaultdict(list)
+    for at, names in enumerate(lacking):
+        for name in names:
+            waiting[name].append(at)
+    found, ready = set(present), [at for at, names in enumerate(lacking) if not names]
+    while ready:
+        for name, _ in model.reactions[ready.pop()].products:
+            found.add(name)
+            for at in waiting.pop(name, ()):
+                lacking[at].remove(name)
+                ready += [] if lacking[at] else [at]
+    return found
+
+
 def check_noise(model: Model) -> None:
     """Each source acts on parameters of its own, and nothing hides its effect."""
     taken: set[str] = set()
     for source in model.noise:
+        _check_lasting(source.parameters, model)
         for name in source.parameters:
             if name in model.rules:
                 raise ModelError(
@@ -108,6 +169,19 @@ def check_noise(model: Model) -> None:
                         f"{other!r} is worked out from {name!r} once, at the start, so it would not follow "
                         f"the noise; put the noise on {other!r}, or make {other!r} a rule"
                     )
+
+
+def _check_lasting(names: tuple[str, ...], model: Model) -> None:
+    """Noise on parameters that only set initial counts would silently change nothing."""
+    for species, formula in model.start_formulas.items():
+        given = [name for name in names if name in model.parameters and name in model.expand(formula).names]
+        if given and species in model.initial:
+            if any(not used.names.isdisjoint(names) for used in model.formulas):
+                return
+            raise ModelError(
+                f"{given[0]!r} only sets the initial count of {species!r}, which does not follow noise; "
+                f"set {species} in an event with the trigger 'time >= 0' instead"
+            )
 
 
 def _check_members(kind: str, names: Collection[str], known: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from cellnoise.formats.sbml import units
 from cellnoise.formats.sbml.algebra import number
 from cellnoise.formats.sbml.mathml import Translator
 from cellnoise.model import Event
-from cellnoise.model.expressions import ONE, ZERO, Expression, Name
+from cellnoise.model.expressions import ONE, TIME, ZERO, Expression, Name, substitute
 from cellnoise.model.parser import NAME
 from cellnoise.model.validation import RESERVED
 from cellnoise.runtime.errors import ModelError, located, unknown
@@ -82,7 +82,8 @@ class Contents:
         self._local_uses = Counter(parameter.getId() for parameters in own for parameter in parameters)
         self.reactions = [self._reaction(*parts) for parts in zip(reactions, laws, own, sides, strict=True)]
         self.rules = self._assignments("rule for", model.getListOfRules())
-        self.starts = self._assignments("initial assignment to", model.getListOfInitialAssignments())
+        starts = self._assignments("initial assignment to", model.getListOfInitialAssignments())
+        self.starts = {name: substitute(formula, {TIME.name: ZERO}) for name, formula in starts.items()}
         for name in self.rules.keys() & self.starts.keys():
             raise ModelError(f"{name!r} has both a rule and an initial assignment; remove one")
         self.events = [

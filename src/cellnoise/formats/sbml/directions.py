@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
 
 from cellnoise.formats.sbml.algebra import fraction, quotient, signed_terms
-from cellnoise.model.expressions import Call, Expression, Name, Number, call
+from cellnoise.model.expressions import ONE, ZERO, Call, Expression, Name, call, walk
 from cellnoise.runtime.errors import ModelError
 
 Pair = tuple[Expression, Expression]
@@ -21,8 +21,9 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Scheme:
-    """The species that a reaction uses up and makes, out of all the model's `species`."""
+    """The species that a reaction needs, uses up and makes, out of all the model's `species`."""
 
+    reactants: Set[str]
     consumed: Set[str]
     made: Set[str]
     species: Collection[str]
@@ -72,7 +73,16 @@ class Scheme:
             return False
         if any(name in self.species for name in totals[0].names):
             return False
-        return isinstance(totals[0], Number) or all(name in self.species for name in taken)
+        # A total loses whole molecules, so k - 0.1*X and 10 - d*X are production less decay.
+        return totals[0] == ONE or all(self._counts(term) for positive, term in terms if not positive)
+
+    def _counts(self, term: Expression) -> bool:
+        """Whether a term is made of species and whole numbers alone."""
+        return all(
+            node.name in self.species if isinstance(node, Name) else node.value % 1 == 0
+            for node in walk(term)
+            if not isinstance(node, Call)
+        )
 
     def _split(self, law: Expression) -> Pair | None:
         """The outermost difference in a law, as what is added and what is taken away."""
@@ -102,12 +112,28 @@ class Scheme:
             (in_place_of(at, inner[0]), in_place_of(at, inner[1]))
             for at, top in enumerate(tops)
             if isinstance(top, Call)
-            and top.operator == "+"
+            and top.operator in ("+", "piecewise")
             and any(name in self.species for name in top.names)
-            and (inner := self._split(top))
+            and (inner := self._split(top) if top.operator == "+" else self._split_choice(top))
         ]
         pairs = [pair for pair in pairs if self._is_plain(pair)] or pairs
         return pairs[0] if len(pairs) == 1 else None
+
+    def _split_choice(self, choice: Call) -> Pair | None:
+        """A net rate that is switched on and off, as in piecewise(kf*A - kr*B, time > 3, 0).
+
+        A test on the reaction's own species may be there to keep it to one way, and so may a constant one.
+        """
+        values, tests = choice.arguments[::2], choice.arguments[1::2]
+        if any(not test.names or test.names & {*self.reactants, *self.made} for test in tests):
+            return None
+        pairs = [self._split(value) for value in values]
+        if not any(pairs):
+            return None
+        forward, reverse = list(choice.arguments), list(choice.arguments)
+        for at, (value, pair) in enumerate(zip(values, pairs, strict=True)):
+            forward[2 * at], reverse[2 * at] = pair or (value, ZERO)
+        return call("piecewise", *forward), call("piecewise", *reverse)
 
 
 def _needs(rate: Expression, species: Set[str]) -> bool:
@@ -119,6 +145,8 @@ def _needs(rate: Expression, species: Set[str]) -> bool:
             return any(_needs(factor, species) for factor in factors)
         case Call("+", terms):
             return all(_needs(term, species) for term in terms)
+        case Call("piecewise", pieces):
+            return all(value == ZERO or _needs(value, species) for value in pieces[::2])
         case Call("/" | "^" | "sqrt" | "-", (first, *_)):
             return _needs(first, species)
     return False

@@ -5,7 +5,7 @@ import warnings
 
 from cellnoise.formats.sbml.algebra import number, product, quotient
 from cellnoise.formats.sbml.contents import Contents
-from cellnoise.model.definitions import in_order, starting_values
+from cellnoise.model.definitions import MAX_COUNT, in_order, starting_values
 from cellnoise.model.expressions import ONE, TIME, Expression, Name, call, substitute
 from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula
@@ -124,11 +124,16 @@ class Quantities:
         return call("floor", call("+", count, 0.5))
 
     def _is_level(self, name: str) -> bool:
-        """Whether a boundary species is held as a parameter, because a count would round it."""
+        """Whether a boundary species is held as a parameter, because a count could not hold its values."""
         if not self.contents.species[name].boundary or name in self.definitions:
             return False
         is_set = name in self.event_targets or name in self.contents.starts
-        return not _is_whole(self._count(name)) or (is_set and self.system_size is not None)
+        if is_set and self.system_size is not None:
+            return True
+        later = [value for event in self.contents.events for target, value in event.set if target == name]
+        values = [self.start[name], *(float(evaluate(value, self.start)) for value in later)]
+        counts = [value * self.count_of_one(name) for value in values]
+        return not all(_is_whole(count) and count <= MAX_COUNT for count in counts)
 
     def _first_count(self, name: str) -> Formula:
         species, count = self.contents.species[name], self._count(name)

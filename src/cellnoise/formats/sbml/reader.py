@@ -28,6 +28,7 @@ from cellnoise.model.expressions import (
 )
 from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import within_limits
+from cellnoise.model.validation import check_sources
 from cellnoise.runtime.errors import ModelError, located
 
 _PROBES = 512
@@ -61,7 +62,7 @@ class _Reader:
                 steps += self._steps(reaction)
         quantities.settle()
         changed = quantities.event_targets.union(*(left | right for _, left, right, _ in steps))
-        return Model(
+        model = Model(
             [self._reaction(*step) for step in steps],
             quantities.parameters,
             quantities.initial,
@@ -73,6 +74,8 @@ class _Reader:
             name=contents.name,
             time_unit=contents.time_unit,
         )
+        check_sources(model, model.initial.keys() - quantities.used)
+        return model
 
     def _check_constraint(self, constraint: Expression) -> None:
         """Only a constraint that cannot fail is let through, since runs do not watch for it."""
@@ -99,7 +102,9 @@ class _Reader:
                 name for name in made if not self.species[name].boundary or name in law.names
             }  # not a sink
             rates = (
-                Scheme(consumed, made, self.species).directions(law, reaction.reversible, self._goes_negative)
+                Scheme(left.keys(), consumed, made, self.species).directions(
+                    law, reaction.reversible, self._goes_negative
+                )
                 or rates
             )
         factor = self._unit_conversion([*left, *right])
