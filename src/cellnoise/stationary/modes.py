@@ -1,0 +1,172 @@
+"""The modes of a distribution, from the peaks of its histogram in the species that best show them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.stationary import rows
+from cellnoise.stationary.peaks import Hills, Histogram, find_hills
+
+if TYPE_CHECKING:
+    from cellnoise.stationary.distribution import Distribution
+
+_MOST_CELLS = 8_000_000
+_SAMPLE_BINS = {1: (512, 256, 128, 64, 32, 16, 8), 2: (128, 64, 32, 16, 8), 3: (32, 16, 8)}
+_LEAST_WEIGHT, _MOST_FLOOR = 1e-12, 1e-3
+_GAP = 4  # times the spacing on either side
+
+
+class Axis(NamedTuple):
+    cells: Integers  # of each row
+    centres: Floats
+    widths: Floats  # in any unit
+
+
+class View(NamedTuple):
+    axes: list[Axis]
+    hills: Hills
+
+
+def find_modes(dist: Distribution) -> Integers:
+    """Each row's mode, numbered by the rising mean of the first species in which the modes differ."""
+    columns = _telling_columns(dist)
+    if not columns:
+        return np.zeros(len(dist.states), np.int64)
+    # Of the views that show the most modes, the finest places the borders best.
+    axes, hills = max(views(dist, columns), key=lambda view: len(view.hills.peaks))
+    labels = hills.labels[tuple(axis.cells for axis in axes)]
+    if (stray := labels < 0).any():
+        from scipy.spatial import KDTree
+
+        points = np.column_stack([axis.cells[stray] for axis in axes])
+        labels[stray] = KDTree(hills.peaks).query(points)[1]
+    weights = rows.totals(labels, dist.probabilities)
+    labels[weights[labels] == 0] = weights.argmax()
+    held = np.flatnonzero(weights)
+    means = [
+        rows.totals(labels, dist.probabilities * c, len(weights))[held] / weights[held] for c in dist.states.T
+    ]
+    numbers = np.zeros(len(weights), np.int64)
+    numbers[held[np.lexsort(np.round(means[::-1], 6))]] = np.arange(len(held))
+    return numbers[labels]
+
+
+def views(dist: Distribution, columns: Sequence[Floats], bins: Any = None) -> Iterator[View]:
+    """A table's own lattice, or a sample in bins of several widths, the finest first."""
+    if bins is not None:
+        choices = [[_binned(column, rows.bin_edges(column, bins)) for column in columns]]
+    elif dist.is_sample:
+        choices = [[_evenly(column, count) for column in columns] for count in _SAMPLE_BINS[len(columns)]]
+    else:
+        choices = [_within_limit([_lattice(column) for column in columns])]
+    seen = set()
+    for axes in choices:
+        if (shape := tuple(len(axis.centres) for axis in axes)) not in seen:
+            seen.add(shape)
+            yield View(axes, find_hills(_histogram(dist, axes, shape)))
+
+
+def _telling_columns(dist: Distribution) -> list[Floats]:
+    """Up to three species that are not tied to each other, those with several peaks of their own first."""
+    columns = [column for column in map(dist.values, dist.species) if np.ptp(column)]
+    peaks = [1] * len(columns)
+    if len(columns) > 2:
+        peaks = [max(len(view.hills.peaks) for view in views(dist, [column])) for column in columns]
+    most = 3 if not dist.is_sample or sum(count > 1 for count in peaks) > 2 else 2
+    chosen: list[Floats] = []
+    basis: list[Floats] = []
+    for place in sorted(range(len(columns)), key=lambda i: (-peaks[i], -np.ptp(columns[i]))):
+        rest = (columns[place] - columns[place].mean()) / columns[place].std()
+        for direction in basis:
+            rest -= direction * (rest * direction).mean()
+        if rest.std() > 1e-6:
+            chosen.append(columns[place])
+            basis.append(rest / rest.std())
+        if len(chosen) == most:
+            break
+    return chosen
+
+
+def _binned(values: Floats, edges: Floats) -> Axis:
+    widths = np.diff(edges)
+    return Axis(rows.bin_of(values, edges), edges[:-1] + widths / 2, widths / widths.min())
+
+
+def _evenly(values: Floats, count: int) -> Axis:
+    """About `count` bins, each holding equally many of the values that counts can take."""
+    if not rows.is_whole(values):
+        return _binned(values, rows.bin_edges(values, count))
+    above = (values - values.min()).astype(np.int64)
+    step = int(np.gcd.reduce(above)) or 1
+    step = step if above.max() > 2 * step else 1  # two or three values make no lattice
+    width = step * math.ceil((above.max() / step + 1) / count)
+    cells = above // width
+    return Axis(
+        cells,
+        values.min() + np.arange(cells.max() + 1) * width + (width - step) / 2,
+        np.ones(cells.max() + 1),
+    )
+
+
+def _lattice(values: Floats) -> Axis:
+    """A cell for each value that occurs, and an empty one for each gap."""
+    whole = rows.is_whole(values)
+    found, places = rows.distinct(values.astype(np.int64 if whole else np.float64)[:, None])
+    levels = found[:, 0].astype(np.float64)
+    spacings = np.diff(levels)
+    if not whole and len(spacings) and spacings.max() > 1.001 * spacings.min():
+        return _evenly(values, 60)
+    around = np.pad(spacings, 1)
+    is_gap = spacings > (_GAP * np.maximum(around[:-2], around[2:]) if len(spacings) > 1 else 1)
+    sides = np.pad(np.where(is_gap, 0, spacings), 1)
+    widths = (sides[:-1] + sides[1:]) / np.maximum(1.0 * (sides[:-1] > 0) + (sides[1:] > 0), 1)
+    widths[widths == 0] = widths[widths > 0].min() if widths.any() else 1
+    gaps = np.flatnonzero(is_gap) + 1
+    return Axis(
+        places + np.concatenate([[0], np.cumsum(is_gap)])[places],
+        np.insert(levels, gaps, (levels[gaps - 1] + levels[gaps]) / 2),
+        np.insert(widths / widths.min(), gaps, 1),
+    )
+
+
+def _within_limit(axes: list[Axis]) -> list[Axis]:
+    while math.prod(len(axis.centres) for axis in axes) > _MOST_CELLS:
+        longest = int(np.argmax([len(axis.centres) for axis in axes]))
+        cells, centres, widths = axes[longest]
+        axes[longest] = Axis(cells // 2, centres[::2], rows.totals(np.arange(len(widths)) // 2, widths))
+    return axes
+
+
+def _histogram(dist: Distribution, axes: list[Axis], shape: tuple[int, ...]) -> Histogram:
+    cells, weights = np.ravel_multi_index([axis.cells for axis in axes], shape), dist.probabilities
+    sizes = math.prod(np.ix_(*(axis.widths for axis in axes)), start=np.ones(()))
+
+    def grid(places: Integers, amounts: Floats, power: int = 1) -> Floats:
+        return np.asarray(rows.totals(places, amounts, math.prod(shape)).reshape(shape) / sizes**power)
+
+    heights = grid(cells, weights)
+    floor = max(_LEAST_WEIGHT, min(dist.error or 0, _MOST_FLOOR)) / float(sizes.max())
+    if not dist.is_sample:
+        return Histogram(heights, floor=floor)
+    drawn = weights if dist._strata is None else np.where(dist._strata == rows.EXACT, 0, weights)
+    if dist.units is None:
+        return Histogram(heights, grid(cells, drawn**2, 2), floor=floor)
+
+    # Rows in which a unit stays in one cell count as a single visit.
+    order = np.argsort(dist.units, kind="stable")
+    units, cells, drawn = dist.units[order], cells[order], drawn[order]
+    starts = np.flatnonzero((np.diff(cells, prepend=-1) != 0) | (np.diff(units, prepend=-1) != 0))
+    variances = grid(cells[starts], np.add.reduceat(drawn, starts) ** 2, 2)
+    pairs, held = rows.merged(np.column_stack([units, cells]), drawn)
+    shares, mean = rows.totals(units, drawn), grid(cells, drawn)
+    between = (
+        grid(pairs[:, 1], held**2, 2)
+        - 2 * mean * grid(pairs[:, 1], held * shares[pairs[:, 0]])
+        + mean**2 * (shares**2).sum()
+    )
+    return Histogram(heights, variances, np.maximum(between, 0), floor)
