@@ -15,15 +15,29 @@ __all__ = ["plot"]
 
 
 def plot(
-    result: Any, *, species: str | Collection[str] | None = None, cells: int = 3, figure: Figure | None = None
+    result: Any,
+    *,
+    species: str | Collection[str] | None = None,
+    cells: int = 3,
+    landscape: bool = False,
+    figure: Figure | None = None,
 ) -> Figure:
-    """Draw simulated runs or a noise decomposition.
+    """Draw simulated runs, a sweep, a distribution or another result.
 
     species, cells: for runs, the variables to show and how many single cells to draw.
+    species, landscape: for a distribution, the species or formulas to show, and whether as −ln P.
     figure: an empty figure to draw in. Pass `plt.figure()` to get a window from `plt.show()`.
     """
     import xarray as xr
 
+    from cellnoise.stationary.distribution import Distribution
+
+    if isinstance(result, Distribution):
+        from cellnoise.plots.distributions import plot_distribution
+
+        return plot_distribution(result, species, landscape, figure)
+    if landscape:
+        raise CellNoiseError(f"only a Distribution has a landscape, got {type(result).__name__}")
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
     if isinstance(result, xr.Dataset) and "swept" in result.attrs:

@@ -202,11 +202,11 @@ class Distribution(Averages):
             other shifts, "clip" puts them at zero, and "none" keeps the negative values.
         rng: the seed, for samples.
         """
-        from cellnoise.stationary.convolution import convolve, with_background
+        from cellnoise.stationary.convolution import convolve
         from cellnoise.stationary.shifts import Request
 
-        blurred = convolve(self, Request(sigma, covariance, shifts, offset), boundary, rng)
-        return with_background(blurred, background, background_weight)
+        request = Request(sigma, covariance, shifts, offset)
+        return convolve(self, request, background, background_weight, boundary, rng)
 
     def distance(self, other: Distribution, metric: str = "total_variation", species: Any = None) -> float:
         """How far another distribution is, over the named species or else all that the two share.

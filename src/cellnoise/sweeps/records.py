@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.stationary.distribution import Distribution
 from cellnoise.variability.result import NoiseDecomposition
 
 _PLAIN = (int, float, str, np.number, np.bool_)
@@ -34,6 +35,8 @@ def record_of(result: Any) -> Record:
     """From a number, an array, a dict of those, a Dataset or a result."""
     if isinstance(result, NoiseDecomposition):
         return _decomposition(result)
+    if isinstance(result, Distribution):
+        result = result.summary()
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
     elif not isinstance(result, xr.Dataset) and hasattr(result, "to_dataset"):
