@@ -126,6 +126,11 @@ def test_time_units(read, name, options, unit, last):
     assert (tracks.time_unit, tracks.time[-1]) == (unit, pytest.approx(last))
 
 
+def test_a_column_that_only_sounds_like_a_time_is_not_one(read):
+    tracks = read("cell,frame,day,Min,gfp\n1,0,3,50,1\n1,1,3,40,2\n", value="gfp")
+    assert (tracks.time.tolist(), tracks.time_unit) == ([0, 1], "frame")
+
+
 def test_a_unit_under_the_header_or_in_the_type_is_used(read):
     assert read(LONG.replace("frame,gfp", "time,gfp\n,(h),(a.u.)"), time_unit="min").time[-1] == 120
     table = pd.DataFrame({"cell": 1, "time": pd.to_datetime(["2024-01-01", "2024-01-03"]), "gfp": 1})

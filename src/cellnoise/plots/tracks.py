@@ -25,16 +25,19 @@ def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
     ends = points[offsets[shown[tracks.divided[shown]] + 1] - 1]
     if len(ends):
         axes.plot(*ends.T, "o", color=style.INK, markerfacecolor="white", markersize=3.5, label="division")
-        axes.legend(frameon=False, fontsize="small")
+        figure.legend(loc="outside lower right", frameon=False, fontsize="small")
 
-    low, high = tracks.value.min(), tracks.value.max()
-    logarithmic = low > 0 and high > 20 * low
+    positive = tracks.value[tracks.value > 0]
+    hidden = len(tracks.value) - len(positive)
+    logarithmic = hidden < 0.1 * len(positive) and positive.max() > 20 * positive.min()
     if logarithmic:
-        axes.set_yscale("log")
-    bins = np.geomspace(low, high, 61).tolist() if logarithmic else 60
+        axes.set_yscale("log", nonpositive="mask")
+    bins = np.geomspace(positive.min(), positive.max(), 61).tolist() if logarithmic else 60
     side.hist(tracks.value, bins, orientation="horizontal", color=style.GREY)
     style.label(axes, f"time ({tracks.time_unit})", tracks.columns["value"])
+    axes.yaxis.label.set_fontsize("small")  # trackers' column names are long
     style.label(side, "points")
     sample = f"; {len(shown)} of {tracks.pieces:,} pieces drawn" * (len(shown) < tracks.pieces)
+    sample += f"; {hidden:,} values at or below 0 not shown" * bool(logarithmic and hidden)
     figure.suptitle(f"{len(tracks):,} tracks{sample}", fontsize="medium")
     return figure

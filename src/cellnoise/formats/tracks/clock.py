@@ -28,6 +28,7 @@ class Clock:
     def column(self, table: pd.DataFrame) -> str | None:
         """Times if their unit is known, and otherwise frames."""
         times, frames = roles.time_columns(table), roles.matching(table.columns, roles.FRAME)
+        frames = roles.matching(frames, ".*groupind.*") or frames  # CellProfiler's count within a movie
         frames = [name for name in frames if roles.plain(name) != "imagenumber"] or frames
         with_unit = [name for name in times if roles.unit_of(table, name) not in (None, FRAME)]
         # TrackMate writes seconds even for an image that was never calibrated.

@@ -197,9 +197,8 @@ class _Reading:
         for name in self.columns.cell:
             blank = self.table[name].isna().to_numpy()
             if blank.any() and not blank.all():
-                raise CellNoiseError(
-                    f"row {self.table.index[blank.argmax()]} has no {name}, so its cell is unknown; fill it in"
-                )
+                row = self.table.index[int(blank.argmax())]
+                raise CellNoiseError(f"row {row} has no {name}, so its cell is unknown; fill it in")
         return time
 
     def _by_key(self, time: Floats, edges: TableSource | None) -> tuple[Rows, NDArray[np.str_], Flags]:

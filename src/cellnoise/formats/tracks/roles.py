@@ -90,11 +90,12 @@ def time_columns(table: pd.DataFrame) -> list[str]:
 
     def is_time(name: str) -> bool:
         timed = re.fullmatch(_TIME, plain(name))
-        if timed and (not timed[1] or unit_named(timed[1]) or timed[1] == "timeunit"):
-            return True
-        return len(plain(name)) > 1 and unit_named(plain(name)) not in (None, "frame")
+        return bool(timed and (timed[1] in ("", "timeunit") or unit_named(timed[1])))
 
-    return [name for name in table.columns if is_time(name)]
+    named = [name for name in table.columns if is_time(name)]
+    if named or matching(table.columns, FRAME):
+        return named  # beside these, "Min" is an intensity and "day" a replicate
+    return matching(table.columns, "seconds|minutes|hours?|days")
 
 
 def division_columns(table: pd.DataFrame) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cellnoise.formats.tables import TableSource, numeric_column, read_table
-from cellnoise.formats.tracks import roles
+from cellnoise.formats.tracks import keys, roles
 from cellnoise.measurements.tracks_cutting import Flags, Rows
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, located
@@ -43,13 +43,14 @@ def follow_edges(table: pd.DataFrame, source: TableSource, track: Integers, time
         if not len(one) or (track[one] != track[other]).any() or (time[one] == time[other]).any():
             raise CellNoiseError("they do not match the spots; export both tables from the same tracking")
     forward = time[one] < time[other]  # an edge drawn by hand may point back in time
-    return Rows.linked(np.where(forward, one, other), np.where(forward, other, one), track, time)
+    earlier, later = np.where(forward, [one, other], [other, one])
+    return Rows.linked(earlier, later, track, time)
 
 
 def cut_branches(rows: Rows, table: pd.DataFrame) -> Flags:
     """Without edges, keep only what must be one cell. Returns the rows that cannot be assigned."""
     repeats, place = rows.repeats, np.arange(len(rows.time))
-    crowded = repeats | np.append(repeats[1:], False)
+    crowded: Flags = repeats | np.append(repeats[1:], False)
     latest = np.maximum.accumulate(np.where(crowded, place, -1))
     branched = (latest >= 0) & (rows.track[latest] == rows.track)
     forks = np.flatnonzero(branched[1:] & ~branched[:-1] & ~rows.first[1:])
