@@ -1,6 +1,7 @@
 """What the rate equations foretell: where cells might get stuck, and how slowly they relax."""
 
 import math
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -27,12 +28,14 @@ class Outlook(NamedTuple):
     pace: float  # reactions in unit time at the stable states, where that time is known; else 0
     first_wait: float  # the mean time to a cell's first reaction
     rare_relaxation_time: float = 0.0  # the slowest in rare, lasting environments that add to the variance
+    traps: tuple[Floats, ...] = ()  # unstable states that cells can enter but never leave, such as extinction
 
 
 def outlook(model: Model, species: str | None = None) -> Outlook:
-    """Given a species, it looks into rare environments, and refuses one whose variance does not exist."""
+    """Given a species, it refuses one whose variance does not exist. Given none, it looks for traps."""
     typical = _typical_values(model)
-    equations, stable = _stable_points(model, typical)
+    equations, found = _points(model, typical)
+    stable = [point for point in found if point.stable]
     start = {**model.parameters, **typical, **model.initial, TIME.name: 0.0}
     total = sum(float(evaluate(propensity, start)) for propensity in model.propensities)
     first_wait = 1 / total if 0 < total < math.inf else 1.0
@@ -40,14 +43,15 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
     stable = [point for point in stable if max(point.state.values(), default=0) < _MOST_MOLECULES]
     targets = list(stable)
     for unusual in _unusual_values(model):  # the network may be a switch in only some environments
-        if len(points := _stable_points(model, typical | unusual)[1]) > max(len(stable), 1):
+        if len(points := _stable_points(model, typical | unusual)) > max(len(stable), 1):
             targets += points
     nearest = (nearest_counts(equations, _amounts(point)) for point in targets[:_MOST_STARTS])
     states = [state for state in nearest if state is not None]
+    traps = () if species else tuple(_traps(model, equations, found, start))
 
     decays = [-float(value.real) for point in stable for value in point.eigenvalues]
     if not decays or model.events or any(TIME.name in law.names for law in model.laws):
-        return Outlook(states, None, 0.0, first_wait)
+        return Outlook(states, None, 0.0, first_wait, traps=traps)
     relaxation_time, rare = 1 / min(decays), 0.0
     for source in model.noise:
         if species is None:
@@ -57,25 +61,55 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
         elif isinstance(source, LogNormalOU) and source.tau > 10 * relaxation_time:
             rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
     pace = equations.rates([_amounts(point) for point in stable]).sum(axis=-1).mean()
-    return Outlook(states, relaxation_time, float(pace), first_wait, rare)
+    return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps)
 
 
 def _amounts(point: FixedPoint) -> Floats:
     return np.array(list(point.state.values()))
 
 
-def _stable_points(model: Model, values: dict[str, float]) -> tuple[RateEquations, list[FixedPoint]]:
-    """With some parameters held at `values`, and division taken as steady dilution."""
+def _traps(
+    model: Model, equations: RateEquations, points: list[FixedPoint], values: dict[str, float]
+) -> Iterator[Floats]:
+    """The fixed points that are not stable, but lack a species whose last molecule a reaction can remove."""
+    for point in [point for point in points if not point.stable][:_MOST_STARTS]:
+        counts = nearest_counts(equations, _amounts(point))
+        if counts is None:
+            continue
+        state = dict(zip(model.species, counts.tolist(), strict=True))
+        gone = {name for name in state if state[name] == 0 and point[name] < 1e-9}
+        for propensity, change in zip(model.propensities, model.changes, strict=True):
+            before = state | {name: state[name] - by for name, by in change.items()}
+            if (
+                gone & change.keys()
+                and min(before.values()) >= 0
+                and evaluate(propensity, values | before) > 0
+            ):
+                yield counts
+                break
+
+
+def _stable_points(model: Model, values: dict[str, float]) -> list[FixedPoint]:
+    return [point for point in _points(model, values)[1] if point.stable]
+
+
+def _points(model: Model, values: dict[str, float]) -> tuple[RateEquations, list[FixedPoint]]:
+    """With some parameters held at `values`."""
     held = model.without_noise().with_initial(model.initial).with_parameters({**model.parameters, **values})
+    equations = diluted_equations(held)
+    points = find_fixed_points(equations) if len(model.species) - len(model.boundary) <= _MOST_SPECIES else []
+    return equations, points
+
+
+def diluted_equations(model: Model) -> RateEquations:
+    """The rate equations, with division taken as steady dilution."""
     dilution = []
     if division := model.division:
         rate = (
             call("*", 0.5, division.rate) if division.rate else call("/", math.log(2), division.period or 1)
         )
         dilution = [(call("*", model.expand(rate), Name(name)), {name: -1}) for name in division.partition]
-    equations = RateEquations(held, taper=True, extra=dilution)
-    points = find_fixed_points(equations) if len(model.species) - len(model.boundary) <= _MOST_SPECIES else []
-    return equations, [point for point in points if point.stable]
+    return RateEquations(model, taper=True, extra=dilution)
 
 
 def _relaxation_in_tails(model: Model, species: str, source: Static | LogNormalOU) -> float:
@@ -87,7 +121,7 @@ def _relaxation_in_tails(model: Model, species: str, source: Static | LogNormalO
 
     def level_and_time(probability: float) -> tuple[float, float]:
         values = typical | _values_at(model, source, probability)
-        points = _stable_points(model, values)[1]
+        points = _stable_points(model, values)
         known = {**model.parameters, **model.initial, **values, TIME.name: 0.0}
         levels = [float(evaluate(reporter, {**known, **point.state})) for point in points]
         times = [-1 / float(value.real) for point in points for value in point.eigenvalues]

@@ -1,0 +1,115 @@
+"""The transitions out of a set of states."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.errors import ModelError
+from cellnoise.stationary.exact.chain import Chain
+from cellnoise.stationary.exact.states import StateSet
+
+OUTSIDE = -1
+
+
+class Graph:
+    """Edges from `tails` to `heads` at positive `rates`. `kinds` is the jump; division follows the last.
+
+    leaks: the edges that leave the set, and `beyond` the states that they lead to.
+    arrivals: the edges into the chain's goal, which lead to its start instead.
+    """
+
+    def __init__(self, chain: Chain, space: StateSet) -> None:
+        self.chain, self.states, self.size = chain, space.states, len(space)
+        self.jump_rates = table = np.ascontiguousarray(chain.rates(self.states).T)
+        for jump, rates in enumerate(table):
+            self._check(rates, chain.labels[jump] if chain.labels else f"jump {jump + 1}")
+        active = table > 0
+        self.kinds, self.tails = active.nonzero()
+        self.heads, self.rates = space.targets(chain.jumps)[active], table[active]
+        self.leaks = np.flatnonzero(self.heads == OUTSIDE)
+        self.beyond = self.states[self.tails[self.leaks]] + chain.jumps[self.kinds[self.leaks]]
+        self.division_rates = np.zeros(self.size)
+        if chain.division_rate:
+            self.division_rates = chain.division_rate(self.states)
+            self._check(self.division_rates, "division")
+            self._add_division(space)
+        self.arrivals = self.leaks[:0]
+        if chain.goal and chain.start is not None:
+            arrived = chain.goal(self.beyond)
+            self.arrivals = self.leaks[arrived]
+            self.leaks, self.beyond = self.leaks[~arrived], self.beyond[~arrived]
+            self.heads[self.arrivals] = space.find(chain.start[None])[0]
+
+    @cached_property
+    def outflow(self) -> Floats:
+        """The total rate of each state's edges."""
+        return self.by_tail(slice(None))
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The edges within the set, as a sparse matrix."""
+        from scipy.sparse import csr_array
+
+        inside = self.heads != OUTSIDE
+        places = self.tails[inside], self.heads[inside]
+        return csr_array((self.rates[inside], places), shape=(self.size, self.size))
+
+    def by_tail(self, edges: Integers | slice) -> Floats:
+        """Each state's total rate along these edges."""
+        return np.bincount(self.tails[edges], self.rates[edges], self.size).astype(np.float64, copy=False)
+
+    def has_edges_of(self, other: "Graph") -> bool:
+        return np.array_equal(self.heads, other.heads) and np.array_equal(self.tails, other.tails)
+
+    def traps(self, pins: Integers) -> Integers:
+        """A state from each class that has no pin, and that no edge leaves."""
+        from scipy.sparse.csgraph import connected_components
+
+        _, classes = connected_components(self.matrix, connection="strong")
+        leaving = (self.heads == OUTSIDE) | (classes[self.tails] != classes[self.heads])
+        firsts = np.unique(classes, return_index=True)[1]
+        return np.delete(firsts, classes[np.concatenate([self.tails[leaving], pins])])
+
+    def never_reaches(self, origin: int, others: Integers) -> bool:
+        """Whether no path leads to any of `others`, however many states were added."""
+        from scipy.sparse.csgraph import breadth_first_order
+
+        if not self.outflow[origin]:
+            return True
+        reached = np.zeros(self.size, dtype=bool)
+        reached[breadth_first_order(self.matrix, origin, return_predecessors=False)] = True
+        if reached[others].any():
+            return False
+        leaking = reached[self.tails[self.leaks]]
+        if not leaking.any():
+            return True
+        # An endless class is cut off by a sum of species that none of its moves can change.
+        moves = np.concatenate([self.states[reached], self.beyond[leaking]]) - self.states[origin]
+        span = np.linalg.qr(moves.astype(float), mode="r")
+        gaps = (self.states[others] - self.states[origin]).astype(float)
+        left = gaps - gaps @ np.linalg.pinv(span, rcond=1e-10) @ span
+        return bool((np.abs(left).max(axis=1) > 1e-4).all())
+
+    def _add_division(self, space: StateSet) -> None:
+        assert self.chain.daughters
+        mothers = np.flatnonzero(self.division_rates)
+        rows, daughters, chances = self.chain.daughters(self.states[mothers])
+        rates = self.division_rates[mothers[rows]] * chances * (2 if self.chain.population else 1)
+        rows, daughters, rates = rows[rates > 0], daughters[rates > 0], rates[rates > 0]
+        heads = space.find(daughters)
+        self.leaks = np.concatenate([self.leaks, len(self.heads) + np.flatnonzero(heads == OUTSIDE)])
+        self.beyond = np.concatenate([self.beyond, daughters[heads == OUTSIDE]])
+        self.kinds = np.concatenate([self.kinds, np.full(len(rows), len(self.chain.jumps))])
+        self.tails = np.concatenate([self.tails, mothers[rows]])
+        self.heads = np.concatenate([self.heads, heads])
+        self.rates = np.concatenate([self.rates, rates])
+
+    def _check(self, rates: Floats, label: str) -> None:
+        if not (rates.min() >= 0 and rates.max() < np.inf):
+            at = np.argmin((rates >= 0) & (rates < np.inf))
+            raise ModelError(
+                f"the rate of {label} is {rates[at]:g} at {self.chain.described(self.states[at])}, which "
+                "cells can reach; make it finite and not negative there, for instance with max(0, ...)"
+            )

@@ -1,0 +1,104 @@
+"""Growing the set of states, by many layers in a round.
+
+A state's credit is the logarithm of how far its estimated share of the error exceeds what can be ignored.
+Each jump away from it has a cost, the fall in the logarithm of the probability. Rays run on until their
+credit is spent, and further rays from the new states fill the corners between them.
+"""
+
+import numpy as np
+
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.stationary.exact.chain import Chain
+from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.rays import rays
+from cellnoise.stationary.exact.states import StateSet
+
+_FIRST_REACH = 6.0  # standard deviations about a seed
+_SHORTEST_LIMIT = 6  # steps that a ray may always take
+_FIRST_STATES = 20_000
+_TINY = 1e-305
+
+
+def surround(chain: Chain, space: StateSet) -> None:
+    """Add the seeds and the states about them."""
+    widths = np.zeros(chain.seeds.shape) if chain.widths is None else chain.widths
+    for seed, width in zip(chain.seeds, widths, strict=True):
+        with np.errstate(divide="ignore"):
+            steps = ((_FIRST_REACH * width + 4) / np.abs(chain.jumps)).min(axis=1)
+        space.add(seed[None])
+        _fill(chain, space, seed[None], np.ones(1), 1 / np.maximum(steps, 1.5), _FIRST_STATES)
+
+
+def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float) -> None:
+    """Add states until the leaks, each weighted by its tail's importance, should total `allowed`."""
+    chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds[graph.leaks]
+    levels = np.log(np.maximum(importance, _TINY))
+    credits = levels[tails] + np.log(graph.rates[graph.leaks])
+    credits -= _negligible(credits, allowed)
+    wanted = np.flatnonzero((credits > 0) & (kinds < len(chain.jumps)))
+    slopes, depths = _slopes(graph, space, levels, tails[wanted], kinds[wanted])
+    limits = np.maximum(2 * depths, _SHORTEST_LIMIT)
+    slopes = np.maximum(slopes, credits[wanted] / limits)
+    costs = np.full(len(chain.jumps), credits.max() / _SHORTEST_LIMIT)
+    for jump in np.unique(kinds[wanted]):
+        costs[jump] = np.median(slopes[kinds[wanted] == jump])
+    tips, left = _shoot(chain, space, graph.states[tails[wanted]], kinds[wanted], credits[wanted], slopes)
+    daughters = np.flatnonzero((credits > 0) & (kinds == len(chain.jumps)))
+    daughters = daughters[space.add(graph.beyond[daughters])]
+    tips, left = np.concatenate([tips, graph.beyond[daughters]]), np.concatenate([left, credits[daughters]])
+    _fill(chain, space, tips, left, costs, 2 * graph.size + _FIRST_STATES)
+
+
+def _negligible(levels: Floats, allowed: float) -> float:
+    """The logarithm of the share that each leak may have, if the small ones stay as they are."""
+    shares = np.sort(np.exp(np.minimum(levels - np.log(allowed), 1.0)))
+    totals = shares.cumsum() + shares * np.arange(len(shares))[::-1]
+    small = min(int(totals.searchsorted(1.0)), len(shares) - 1)
+    return float(min(np.log(allowed / (len(shares) - small) / 2), levels.max() - 1))
+
+
+def _slopes(
+    graph: Graph, space: StateSet, levels: Floats, tails: Integers, kinds: Integers
+) -> tuple[Floats, Integers]:
+    """The mean fall for each step from the highest state behind each tail, and how far back the set goes."""
+    slopes, heights = np.zeros(len(tails)), levels[tails]
+    depths, going, distance = np.zeros_like(tails), np.arange(len(tails)), 1
+    while len(going):
+        behind = space.find(graph.states[tails[going]] - distance * graph.chain.jumps[kinds[going]])
+        going, behind = going[behind >= 0], behind[behind >= 0]
+        depths[going] = distance
+        higher = levels[behind] > heights[going] + 0.5
+        at = going[higher]
+        heights[at] = levels[behind[higher]]
+        slopes[at] = (heights[at] - levels[tails[at]]) / distance
+        distance *= 2
+    return slopes, depths
+
+
+def _shoot(
+    chain: Chain, space: StateSet, origins: Integers, jumps: Integers, credits: Floats, costs: Floats
+) -> tuple[Integers, Floats]:
+    """Add the rays' states, and return the new ones with the credit that they have left."""
+    lengths = np.ceil(credits / costs)
+    space.require_room(lengths.sum() / 8)  # rays overlap, and many are cut short
+    states, owners, steps = rays(chain, origins, jumps, lengths.astype(np.int64))
+    new = space.add(states)
+    owners = owners[new]
+    return states.take(new, axis=0), credits[owners] - steps[new] * costs[owners]
+
+
+def _fill(chain: Chain, space: StateSet, tips: Integers, credits: Floats, costs: Floats, most: int) -> None:
+    """Shoot rays from the tips and from all that they add, until about `most` states have been added."""
+    order, done = np.argsort(-costs), np.zeros(len(costs), dtype=np.int64)
+    enough = len(space) + most
+    while len(space) < enough and (done < len(tips)).any():
+        for jump in order:
+            fresh = done[jump] + np.flatnonzero(credits[done[jump] :] > 0)
+            done[jump] = len(tips)
+            fresh = fresh[space.find(tips.take(fresh, axis=0) + chain.jumps[jump]) < 0]
+            if len(fresh):
+                fresh = fresh[chain.rates(tips[fresh])[:, jump] > 0]
+            if len(fresh) and len(space) < 4 * enough:
+                jumps = np.full(len(fresh), jump)
+                new, left = _shoot(chain, space, tips[fresh], jumps, credits[fresh], costs[jumps])
+                tips, credits = np.concatenate([tips, new]), np.concatenate([credits, left])

@@ -1,0 +1,93 @@
+"""BiCGSTAB with an incomplete factorisation, for one mode in three or more dimensions.
+
+There elimination fills in badly. This method subtracts, so it is trusted only if its residual is small
+even when multiplied by the chain's slowest time.
+"""
+
+import numpy as np
+
+from cellnoise.runtime import progress
+from cellnoise.runtime.checks import Floats
+from cellnoise.stationary.exact.compiled import kernel
+from cellnoise.stationary.exact.graph import OUTSIDE, Graph
+
+_FEWEST_STATES = 4000
+_WIDEST_CUT = 250  # states across the longest axis; below this, elimination is as quick
+_STEPS = 400
+_RESTARTS = 4
+
+
+def suits(graph: Graph) -> bool:
+    """Whether the states are spread widely in three or more dimensions."""
+    if graph.size < _FEWEST_STATES:
+        return False
+    extents = np.sort([np.ptp(column) + 1 for column in graph.states.T])
+    return bool(
+        np.linalg.matrix_rank(graph.chain.jumps) >= 3
+        and graph.size / extents[-1] > _WIDEST_CUT
+        and graph.size / extents[-1] / extents[-2] > 3
+    )
+
+
+def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[Floats, float]:
+    """The distribution when leaks return to the pin, and the flux that it leaves unbalanced.
+
+    `guess` covers the first states. The aim is to leave `accuracy` of all flux unbalanced.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    size = graph.size
+    order = np.lexsort(graph.states.T)
+    ranks = np.empty(size, dtype=np.int32)
+    ranks[order] = np.arange(size)
+    tails, heads = ranks[graph.tails], ranks[np.where(graph.heads == OUTSIDE, pin, graph.heads)]
+    lower, upper = (
+        csr_array((graph.rates[part], (heads[part], tails[part])), shape=(size, size))
+        for part in (np.flatnonzero(tails < heads), np.flatnonzero(tails > heads))
+    )
+    outflow = np.bincount(tails, graph.rates * (tails != heads), size)
+    pivots, loops = outflow, lower.multiply(upper.T)
+    for _ in range(8):  # these approach the incomplete factorisation's pivots from above
+        pivots = np.maximum(outflow - loops @ (1 / pivots), 1e-3 * outflow)
+    scales, excess = 1 / pivots, 2 * pivots - outflow
+
+    def swept(vector: Floats, backward: bool, by: Floats = scales) -> Floats:
+        part = upper if backward else lower
+        kernel("sweep")(part.indptr, part.indices, part.data, by, vector, backward)
+        return vector
+
+    def preconditioned(vector: Floats) -> Floats:
+        """Eisenstat's form, which needs the two sweeps and no product with the whole matrix."""
+        progress.report("Solving the master equation", None)
+        vector = pivots * vector
+        half = swept(vector.copy(), True)
+        vector -= excess * half
+        half += swept(vector, False)
+        return half
+
+    def imbalance(vector: Floats) -> Floats:
+        return np.asarray(lower @ vector + upper @ vector - outflow * vector)
+
+    def smoothed(vector: Floats) -> Floats:
+        """Gauss-Seidel sweeps, which give the faint tails positive values of the right size."""
+        vector = np.maximum(vector, 0)
+        for _ in range(2):
+            vector = swept(lower @ swept(upper @ vector, False, 1 / outflow), True, 1 / outflow)
+        return np.asarray(vector / vector.sum())
+
+    operator = LinearOperator((size, size), preconditioned, dtype=np.float64)
+    estimate = np.zeros(size)
+    estimate[ranks[: len(guess)]] = guess
+    with np.errstate(all="ignore"):
+        estimate = smoothed(estimate)
+        for _ in range(_RESTARTS):
+            residual = imbalance(estimate)
+            needed = accuracy * (outflow @ estimate) / np.abs(residual).sum()
+            if not needed < 1:
+                break
+            scale = np.linalg.norm(side := swept(residual, False))
+            step = bicgstab(operator, side / scale, rtol=max(needed / 3, 1e-13), maxiter=_STEPS)[0]
+            estimate += scale * swept(pivots * step, True)
+            estimate = smoothed(estimate / estimate.sum())
+        return estimate[ranks], float(np.abs(imbalance(estimate)).sum())

@@ -1,0 +1,102 @@
+"""The small chain among the pins: the weight of each, and what its leak could do to the answer.
+
+A leaked cell is put back at the pin that it left. In truth it may have been bound for any other, which
+misplaces probability for as long as that pin takes to reach the likeliest one.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.stationary.exact.chain import TooLarge
+from cellnoise.stationary.exact.dense import balance, dwell_times
+from cellnoise.stationary.exact.graph import Graph
+
+SMALLEST_RATE = 1e-280
+_MOST_PINS = 4000
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The arrays have an entry for each pin.
+
+    slowest: the longest mean time to reach the likeliest pin.
+    passing: the time spent near the pin on the way from the start to a closed class.
+    waiting: the most time that is spent near it on the way from any pin. Times its leak, this is the
+        chance that a switch is not followed to its end.
+    """
+
+    weights: Floats
+    slowest: float = 0.0
+    passing: Floats = field(default_factory=lambda: np.zeros(1))
+    waiting: Floats = field(default_factory=lambda: np.zeros(1))
+    closed_classes: int = 1
+    start_recurs: bool = True
+    growth_rate: float | None = None
+
+
+def exchange(graph: Graph, pins: Integers, shapes: Floats) -> Floats:
+    """The rates between pins, from the distribution about each of the first pins. The rest are absorbing."""
+    if len(pins) > _MOST_PINS:
+        raise TooLarge.because(f"cells can end in more than {_MOST_PINS:,} separate states")
+    numbers = np.full(graph.size + 1, -1)
+    numbers[pins] = np.arange(len(pins))
+    edges = np.flatnonzero(numbers[graph.heads] >= 0)
+    rates = np.zeros((len(pins), len(pins)))
+    for row, shape in zip(rates, shapes, strict=False):
+        flows = shape[graph.tails[edges]] * graph.rates[edges]
+        row[:] = np.bincount(numbers[graph.heads[edges]], flows, len(pins))
+    np.fill_diagonal(rates, 0)
+    return rates
+
+
+def weigh(graph: Graph, pins: Integers, rates: Floats, leaks: Floats, start: int | None) -> Weights:
+    """Weights for one lineage. `start` is the initial state's place among the pins."""
+    if len(pins) == 1:
+        return Weights(np.ones(1))
+    rates = np.where(rates > SMALLEST_RATE, rates, 0)
+    ends: list[tuple[Integers, Floats]] = []
+    tops: list[int] = []
+    for members in sorted(_closed(rates), key=lambda members: leaks[members].sum()):
+        if not tops or graph.never_reaches(pins[members[0]], pins[tops]):
+            ends.append((members, balance(rates[np.ix_(members, members)])))
+            tops.append(members[ends[-1][1].argmax()])
+    rest = np.delete(np.arange(len(pins)), tops)
+    arriving = rates[np.ix_(rest, tops)]
+    times = dwell_times(rates[np.ix_(rest, rest)], arriving.sum(axis=1) + leaks[rest])
+
+    origin = start or 0
+    home = [origin in members for members, _ in ends]
+    weights, passing, waiting = np.zeros((3, len(pins)))
+    shares = np.array(home, dtype=float)
+    if not any(home):
+        spent = times[rest.searchsorted(origin)]
+        shares = spent @ arriving if len(tops) > 1 else np.ones(1)
+        passing[rest] = spent * (start is not None)
+    elif start is not None and len(rest) and graph.never_reaches(pins[start], pins[rest]):
+        times = np.zeros_like(times)  # the other pins were guesses, and no cell gets there
+    if not (times < 1 / SMALLEST_RATE).all():
+        lasting = graph.chain.described(graph.states[pins[rest[np.argmax(times.diagonal())]]])
+        raise TooLarge.because(
+            f"cells near {lasting} take over {1 / SMALLEST_RATE:.0e} time units to reach "
+            f"{graph.chain.described(graph.states[pins[tops[0]]])}, so the weights of the two cannot be found"
+        )
+    shares = shares / shares.sum() if shares.any() else np.full(len(tops), 1 / len(tops))
+    for share, (members, within) in zip(shares, ends, strict=True):
+        weights[members] = share * within
+    waiting[rest] = times.diagonal()
+    slowest = float(times.sum(axis=1).max(initial=0))
+    return Weights(weights, slowest, passing, waiting, int(np.count_nonzero(shares)), any(home))
+
+
+def _closed(rates: Floats) -> list[Integers]:
+    """The classes of pins that no rate leaves."""
+    from scipy.sparse.csgraph import connected_components
+
+    linked = rates > 0
+    if linked.sum() == len(rates) * (len(rates) - 1):
+        return [np.arange(len(rates))]
+    count, classes = connected_components(linked, connection="strong")
+    leaving = (linked & (classes[:, None] != classes)).any(axis=1)
+    return [np.flatnonzero(classes == label) for label in np.delete(np.arange(count), classes[leaving])]

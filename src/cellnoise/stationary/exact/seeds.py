@@ -1,0 +1,69 @@
+"""Where the modes may lie, from the rate equations."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points
+from cellnoise.kinetics.linear_noise import linearised
+from cellnoise.kinetics.rates import RateEquations
+from cellnoise.kinetics.starts import diluted_equations, nearest_counts
+from cellnoise.model import Model
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.stationary.exact.chain import Chain, TooLarge
+from cellnoise.stationary.exact.rays import reaches
+
+_REACH = 7.0  # standard deviations that the set will span at the least
+_LARGEST_COUNT = 1e15
+
+
+def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
+    """The chain with a seed at each stable state, and at each state of extinction that can be reached."""
+    initial = np.array(list(model.initial.values()), dtype=np.int64)
+    equations = diluted_equations(model)
+    points = [p for p in find_fixed_points(equations) if max(p.state.values()) < _LARGEST_COUNT]
+    settles = any(point.stable for point in points)
+    spreads = [_spread(equations, point) for point in points]
+    if (needed := sum(size for _, size in spreads)) > max_states:
+        raise TooLarge.because(f"it needs about {needed:.0e} states, and the limit is {max_states:,}")
+
+    seeds: dict[tuple[int, ...], Floats] = {}
+    sure = True
+    for point, (width, _) in zip(points, spreads, strict=True):
+        amounts = np.array(list(point.state.values()))
+        if not (point.stable or not settles or (amounts == 0).any()):
+            continue
+        if (counts := nearest_counts(equations, amounts)) is None:
+            continue
+        seed: Integers = counts.astype(np.int64)
+        found = reaches(chain, initial, seed)
+        if found or (point.stable and not chain.population):
+            seeds[tuple(seed)] = width
+            sure = sure and found and reaches(chain, seed, initial)
+    return replace(
+        chain,
+        seeds=np.array(list(seeds) or [initial], dtype=np.int64),
+        widths=np.array(list(seeds.values())) if seeds else None,
+        start=None if sure and seeds and all(point.isolated for point in points) else initial,
+        confined=settles or any(min(point.state.values()) > 0 and point.isolated for point in points),
+    )
+
+
+def _spread(equations: RateEquations, point: FixedPoint) -> tuple[Floats, float]:
+    """The linear-noise standard deviations, and a low estimate of the states that the mode needs."""
+    amounts = np.array(list(point.state.values()))
+    if not point.stable:
+        return np.sqrt(amounts), 0.0
+    with np.errstate(all="ignore"):
+        noise = linearised(equations, amounts)
+        if not (np.isfinite(noise.jacobian).all() and np.isfinite(noise.diffusion).all()):
+            return np.sqrt(amounts), 0.0
+        covariance = noise.covariance()
+    widths = np.sqrt(np.maximum((noise.link @ covariance @ noise.link.T).diagonal(), 0))
+    # An ellipsoid, in the directions that span many states, with large jumps thinning the lattice.
+    strides = np.gcd.reduce(equations.stoichiometry[equations.conservation.independent].astype(int), axis=1)
+    variances = np.linalg.eigvalsh(covariance / np.outer(strides, strides))
+    radii = _REACH * np.sqrt(variances[variances > 1])
+    volume = np.log(radii).sum() + len(radii) / 2 * math.log(math.pi) - math.lgamma(len(radii) / 2 + 1)
+    return widths, math.exp(min(volume, 700))

@@ -1,0 +1,194 @@
+"""Solve, estimate the error, add states, and repeat.
+
+The error is the flux that leaks from the set, times the chain's slowest time. A deep switch therefore grows
+until its leak is far below the flux between its modes, however little probability is left out.
+"""
+
+import numpy as np
+
+from cellnoise.runtime import checks, progress
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.errors import ModelError
+from cellnoise.stationary.exact import growth, krylov
+from cellnoise.stationary.exact.chain import Chain, Solution, TooLarge
+from cellnoise.stationary.exact.elimination import Elimination
+from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.modes import SMALLEST_RATE, Weights, exchange, weigh
+from cellnoise.stationary.exact.population import grown
+from cellnoise.stationary.exact.states import StateSet
+
+TOLERANCE = 1e-11
+MAX_STATES = 2_000_000
+
+_MARGIN = 1e-2  # growth aims this far below the tolerance, to save a round
+_UNFOLLOWED = 1e-2  # the share of switches that may leak before they end
+_BLIND_STEP = 1e10  # the fall in leak to aim for while there is no flux to compare it with
+_RAREST_FLUX = 1e-100
+_KRYLOV_ERROR = 1e-8
+_NEW_PIN = 1e8  # a state this much likelier than its pin becomes a pin too, which prevents overflow
+_ENDLESS = 200_000  # states, after which a chain that nothing confines is taken to grow for ever
+_ROUNDS = 200
+
+
+class ChainSolver:
+    """Finds stationary distributions. It keeps its states and ordering for the next, similar chain."""
+
+    def __init__(self, *, tolerance: float = TOLERANCE, max_states: int = MAX_STATES) -> None:
+        self.tolerance = checks.number("tolerance", tolerance, at_least=1e-100, at_most=0.1)
+        self.max_states = checks.whole_number("max_states", max_states, at_least=1)
+        self._graph: Graph | None = None
+
+    def solve(self, chain: Chain) -> Solution:
+        try:
+            return self._refined(self._reused(chain) or self._started(chain))
+        except BaseException:
+            self._graph = None  # the set may be half grown
+            raise
+
+    def _reused(self, chain: Chain) -> Graph | None:
+        """The graph on the earlier states, if the chain has the same edges and its modes have not moved."""
+        if not self._graph or not _alike(self._first, chain):
+            return None
+        try:
+            graph = Graph(chain, self._space)
+        except ModelError:  # perhaps in a state that can no longer be reached
+            return None
+        return graph if graph.has_edges_of(self._graph) else None
+
+    def _started(self, chain: Chain) -> Graph:
+        self._first, self._space = chain, StateSet(chain.jumps.shape[1], self.max_states)
+        self._plan: Elimination | None = None
+        self._guess, self._iterate = np.ones(1), True
+        growth.surround(chain, self._space)
+        pinned = chain.seeds if chain.start is None else np.vstack([chain.seeds, chain.start])
+        self._space.add(pinned)
+        self._pins = np.unique(self._space.find(pinned))
+        self._modes = len(self._pins)
+        return Graph(chain, self._space)
+
+    def _refined(self, graph: Graph) -> Solution:
+        chain, error = graph.chain, 1.0
+        for _ in range(_ROUNDS):
+            progress.report(f"Solving the master equation on {graph.size:,} states", None)
+            leaking = graph.by_tail(graph.leaks)
+            shapes, found, imbalance = self._solved(
+                graph, leaking, rough=error > 1e-3 and len(self._guess) < 2
+            )
+            live, leaks = len(shapes), shapes @ leaking
+            weights, passing, waiting = (
+                np.broadcast_to(part, len(self._pins))[:live]
+                for part in (found.weights, found.passing, found.waiting)
+            )
+            probabilities = weights @ shapes
+            probabilities[self._pins[live:]] = found.weights[live:]
+            slowest = max(found.slowest, _slowest_time(graph, probabilities))
+            arrivals = float(probabilities[graph.tails[graph.arrivals]] @ graph.rates[graph.arrivals])
+            if chain.goal and found.start_recurs and (leak := float(weights @ leaks)) + arrivals:
+                slowest = max(slowest, 1 / (arrivals or leak * self.tolerance / _BLIND_STEP**2 + 1e-300))
+            harm = weights * slowest + passing
+            error, unfollowed = float(harm @ leaks), waiting * leaks
+            if error <= self.tolerance and unfollowed.max(initial=0) <= _UNFOLLOWED:
+                if imbalance and imbalance * slowest > _KRYLOV_ERROR:
+                    self._iterate = len(self._guess) < 2
+                    self._guess = probabilities
+                    continue
+                self._graph, self._guess = graph, probabilities
+                return Solution(
+                    chain.names,
+                    graph.states,
+                    probabilities,
+                    error + (imbalance or 0.0) * slowest,
+                    "elimination" if imbalance is None else "krylov",
+                    found.growth_rate,
+                    found.closed_classes,
+                    float(found.weights[live:].sum()),
+                    _passage_time(graph, found, arrivals) if chain.goal else None,
+                )
+            if not chain.confined and error > 1e-3 and graph.size > min(_ENDLESS, self.max_states / 8):
+                raise _endless(graph, (harm @ shapes) * leaking)
+            if slowest > 1 / SMALLEST_RATE:
+                break
+            harm += waiting * self.tolerance / _UNFOLLOWED * np.where(unfollowed > 0.5, _BLIND_STEP, 1)
+            growth.extend(graph, self._space, harm @ shapes, _MARGIN * self.tolerance)
+            graph, self._plan, self._guess = Graph(chain, self._space), None, probabilities
+        raise TooLarge.because("some of its transitions are too rare for floating-point numbers")
+
+    def _solved(self, graph: Graph, leaking: Floats, rough: bool) -> tuple[Floats, Weights, float | None]:
+        """The distribution about each pin that can be left, the pins' weights, and any unbalanced flux."""
+        chain = graph.chain
+        uneven = chain.population and np.ptp(graph.division_rates) > 0
+        even_rate = float(graph.division_rates[0]) if chain.population else None
+        simple = self._iterate and self._modes == 1 and not uneven and not chain.goal
+        if simple and krylov.suits(graph) and not self._pin_traps(graph):
+            shape, imbalance = krylov.stationary(graph, self._pins[0], self._guess, 1e-8 if rough else 1e-14)
+            if np.isfinite(imbalance):
+                return shape[None], Weights(np.ones(1), growth_rate=even_rate), imbalance
+        while True:
+            if not self._plan:
+                self._pins = self._pins[np.argsort(graph.outflow[self._pins] == 0, kind="stable")]
+                self._plan = Elimination(graph, self._pins)
+            if uneven:
+                times, found = grown(graph, self._plan, self._pins) or (None, None)
+            else:
+                rates = np.pad(graph.rates, (0, graph.size)) if chain.population else graph.rates
+                times, found = self._plan.occupations(rates), None
+            if times is None and self._pin_traps(graph):
+                continue
+            if times is None or np.isnan(times).all(axis=1).any():
+                raise TooLarge.because("its probabilities span too wide a range for floating-point numbers")
+            peaks = np.nan_to_num(times).argmax(axis=1)[~(times.max(axis=1) < _NEW_PIN)]
+            if not len(peaks):
+                break
+            self._pins, self._plan = np.union1d(self._pins, peaks), None
+        shapes = times / times.sum(axis=1, keepdims=True)
+        if not found:
+            start = None
+            if chain.start is not None:
+                start = int(np.argmax((graph.states[self._pins] == chain.start).all(axis=1)))
+            leaks = np.pad(shapes @ leaking, (0, len(self._pins) - len(shapes)))
+            found = weigh(graph, self._pins, exchange(graph, self._pins, shapes), leaks, start)
+            found = Weights(**vars(found) | {"growth_rate": even_rate})
+        return shapes, found, None
+
+    def _pin_traps(self, graph: Graph) -> bool:
+        """Pin a state in each closed class, and say whether any was new."""
+        traps = graph.traps(self._pins)
+        if len(traps):
+            self._pins, self._plan = np.union1d(self._pins, traps), None
+            self._modes += len(traps)
+        return bool(len(traps))
+
+
+def _alike(old: Chain, new: Chain) -> bool:
+    if old.seeds.shape != new.seeds.shape or not np.array_equal(old.jumps, new.jumps):
+        return False
+    if not np.array_equal(np.asarray(old.start), np.asarray(new.start)) or old.population != new.population:
+        return False
+    return bool((np.abs(old.seeds - new.seeds) <= 2 + (0 if old.widths is None else 3 * old.widths)).all())
+
+
+def _slowest_time(graph: Graph, probabilities: Floats) -> float:
+    """The wait for the rarest jump, or the time for a species to diffuse across its distribution."""
+    fluxes = graph.jump_rates @ probabilities
+    division = float(graph.division_rates @ probabilities)
+    rarest = min((flux for flux in (*fluxes, division) if flux), default=np.inf)
+    slowest = 1 / max(rarest, _RAREST_FLUX)
+    for counts, diffusion in zip(graph.states.T, fluxes @ graph.chain.jumps**2 / 2, strict=True):
+        if diffusion > _RAREST_FLUX:
+            slowest = max(slowest, probabilities @ (counts - probabilities @ counts) ** 2 / diffusion)
+    return float(slowest)
+
+
+def _passage_time(graph: Graph, found: Weights, arrivals: float) -> float:
+    if found.start_recurs and arrivals < SMALLEST_RATE and len(graph.arrivals):
+        raise TooLarge.because(f"the target takes over {1 / SMALLEST_RATE:.0e} time units to reach")
+    return 1 / arrivals if found.start_recurs and arrivals else np.inf
+
+
+def _endless(graph: Graph, losses: Floats) -> ModelError:
+    where: Integers = graph.states[losses.argmax()]
+    growing = int((where - graph.chain.seeds[0]).argmax())
+    return ModelError(
+        f"the model has no stationary distribution: {graph.chain.names[growing]} passes {where[growing]:,} "
+        "and no stable state holds it back; add a reaction or division that removes it"
+    )
