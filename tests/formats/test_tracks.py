@@ -33,6 +33,7 @@ def mothers(tracks):
         "Day 1\n\n" + LONG.replace(",", ";").replace(".", ",").replace("cell", " Cell ID "),
         "frame,gfp,cell\n2,6,b\n1,2,a\n0,1.5,a \n1,5,b\n2,3,a\n",
         "id,0,1,2\na,1.5,2,3\nb,,5,6\n",
+        "id,0.0E+00,1.0E+00,2.0E+00\na,1.5,2,3\nb,,5,6\n",
         "id,t2,t0,t1\na,3,1.5,2\nb,6,NA,5\n",
     ],
 )
@@ -40,6 +41,15 @@ def test_layouts_agree(read, text):
     tracks = read(text, time_step="15 min")
     assert cells(tracks) == CELLS
     assert (tracks.time.tolist(), tracks.time_unit, tracks.dropped) == ([0, 15, 30, 15, 30], "min", {})
+
+
+def test_a_mistyped_time_is_reported(read):
+    assert "not times: about 0." in repr(read("id,about 0,1,2,3\na,1.5,2,3,4\nb,5,5,6,1\n", header=1))
+
+
+def test_a_named_index_is_data():
+    table = pd.DataFrame({"cell": list("aaabb"), "frame": [0, 1, 2, 1, 2], "gfp": [1.5, 2, 3, 5, 6]})
+    assert cells(cn.read_tracks(table.set_index(["cell", "frame"]))) == CELLS
 
 
 def test_a_column_for_each_cell(read):
@@ -150,6 +160,8 @@ def test_a_unit_under_the_header_or_in_the_type_is_used(read):
         ("cell,parent,frame,gfp\n3,1,0,1\n3,2,1,1\n", {}, "more than one parent"),
         ("cell,parent,frame,gfp\n1,,0,1\n01,,0,1\n2,1.0,1,1\n", {}, "could be cell 1 or 01"),
         ("cell,frame,gfp,division\n1,0,1,1\n1,1,1,0\n", {}, "seems to mark divisions"),
+        ("strain,parent,0,1,2,3\nx,2,1,3,2,1\ny,1,3,2,4,1\n", {}, "need the cells' ids"),
+        ("0,1,2\n5,3,4\n", {}, "found no header"),
         ("frame,gfp\n0,1\n", {}, "--cell"),
         ("cell,frame,gfp\n1,0,\n", {"value": "gfp"}, "no row has"),
         ("id,0,2,4\na,1,3,2\n", {"time_step": "2 min"}, "do not count in ones"),

@@ -107,6 +107,7 @@ def test_faults_in_exports_are_named():
         (spots.assign(MEAN_INTENSITY_CH2=1), "MEAN_INTENSITY_CH1, MEAN_INTENSITY_CH2"),
         (pd.concat([spots, spots.assign(POSITION_Y=5)]), "does not tell cells apart"),
         (pd.concat([spots.assign(run="a"), spots.assign(run="b")]), "--cell run,TRACK_ID"),
+        (pd.concat([spots.assign(run="a"), spots.assign(run="b", ID=-1 - spots.ID)]), "--cell run,TRACK_ID"),
         (objects.drop(columns="TrackObjects_ParentImageNumber_50"), "across gaps"),
         (pd.concat([objects.assign(run="a"), objects.assign(run="b")]), "--cell run,"),
     ]:

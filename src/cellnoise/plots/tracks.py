@@ -29,7 +29,7 @@ def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
 
     positive = tracks.value[tracks.value > 0]
     hidden = len(tracks.value) - len(positive)
-    logarithmic = hidden < 0.1 * len(positive) and positive.max() > 20 * positive.min()
+    logarithmic = hidden < 0.5 * len(positive) and positive.max() > 20 * positive.min()
     if logarithmic:
         axes.set_yscale("log", nonpositive="mask")
     bins = np.geomspace(positive.min(), positive.max(), 61).tolist() if logarithmic else 60

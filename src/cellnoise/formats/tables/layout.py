@@ -16,6 +16,7 @@ _SAMPLED_ROWS = 300
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h|hours?|days?", re.IGNORECASE
 )
+_TIME = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _TRACKMATE_HEADER_ROWS = 4  # keys, names, short names and units
 
 
@@ -94,7 +95,8 @@ def _extent(row: Row) -> int:
 
 def _numeric_columns(rows: list[Row]) -> set[int]:
     votes: Counter[int] = Counter()
-    for row in _lower_half(rows)[-20:]:
+    voters = 20 if max(map(len, rows), default=0) < 1000 else 4  # a column for each cell makes rows long
+    for row in _lower_half(rows)[-voters:]:
         for place, cell in enumerate(row):
             if cell not in MISSING:
                 votes[place] += 1 if is_number(cell) else -1
@@ -144,7 +146,7 @@ def _names_times(row: Row, below: list[Row]) -> bool:
     """A wide table's header: a label, then times that rise evenly, or as no row of data does."""
 
     def steps(cells: Row) -> list[float]:
-        numbers = [cell.replace(",", ".") for cell in cells if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell)]
+        numbers = [cell.replace(",", ".") for cell in cells if _TIME.fullmatch(cell)]
         return [float(later) - float(earlier) for earlier, later in pairwise(numbers)] or [0.0]
 
     rises = steps(row)

@@ -68,12 +68,17 @@ def read_tracks(
         key = roles.plain(name)
         return key in labels or (roles.is_label(name) and key not in measured)
 
+    if isinstance(source, pd.DataFrame):  # an index such as (cell, frame) is data
+        levels = [name for name in source.index.names if name not in (None, "row", *source.columns)]
+        source = source.reset_index(levels) if levels else source
     table = read_table(source, decimal=decimal, header=header, sheet=sheet, text=is_text)
     with located("the table" if isinstance(source, pd.DataFrame) else str(source)):
         if "cellnoise metadata" in table.columns:
             raise CellNoiseError("this is a saved result; open it with load_result")
-        table, columns = _long_table(table, given, chosen, clock, layout)
-        reading = _Reading(table, columns)
+        layout = layout or ("long" if value else wide.find_shape(table, given, time))
+        reading = _Reading(*_long_table(table, given, chosen, clock, layout))
+        if layout == "rows":
+            reading.notes += wide.unused_numbers(table, [*reading.columns.cell, reading.columns.parent])
         return reading.tracks(clock, edges, halving, max_gap)
 
 
@@ -97,13 +102,12 @@ def _long_table(
     given: tuple[str, ...],
     chosen: dict[str, str | None],
     clock: Clock,
-    layout: str | None,
+    layout: str,
 ) -> tuple[pd.DataFrame, _Columns]:
     """A row for each cell and time, and the role of each column."""
     if roles.matching(table.columns, "spotsourceid|numberspots"):
         raise CellNoiseError("this is TrackMate's table of edges or tracks; give its table of spots")
     time, value = chosen["time"], chosen["value"]
-    layout = layout or ("long" if value else wide.find_shape(table, given, time))
     if layout == "rows":
         table, cell, time = wide.from_rows(table, given)
         given, value = tuple(cell), "value"

@@ -44,6 +44,11 @@ def one(what: str, option: str, names: list[str]) -> str | None:
 
 def required(what: str, option: str, name: str | None, table: pd.DataFrame) -> str:
     if name is None:
+        if all(name.startswith("column ") for name in table.columns):
+            raise CellNoiseError(
+                "found no header; give its row with --header or header=, or choose columns by number, as in "
+                f"--{option} 'column 2'"
+            )
         raise CellNoiseError(
             f"name the column of the {what} with --{option} or {option}=; "
             f"the table has {listing(table.columns)}"

@@ -19,10 +19,11 @@ _OWN_COLUMNS = "label|id|quality|position[xyzt]|frame|radius|.*intensity.*|area"
 def check_one_movie(table: pd.DataFrame, cell: list[str], slot: Integers) -> None:
     """Spots that share a track and a time are branches, unless the tables of several movies were stacked."""
     own = [name for name in table.columns if name.isupper() or re.fullmatch(_OWN_COLUMNS, roles.plain(name))]
-    remedy = keys.separating(table, slot, own, share=0.5)
     movie = [name for name in cell if roles.plain(name) != "trackid"]
     spot = keys.combined([keys.key_of(table, movie), spot_ids(table)], len(table))
-    if remedy or spot.max() + 1 < len(spot):
+    if spot.max() + 1 < len(spot):
+        raise keys.shared_slot(table, cell, slot, keys.separating(table, spot, own))
+    if remedy := keys.separating(table, slot, own, share=0.25):  # true branches remain in each movie
         raise keys.shared_slot(table, cell, slot, remedy)
 
 

@@ -12,7 +12,8 @@ from cellnoise.measurements.time_units import FRAME, unit_named
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, listing
 
-_HEADING = re.compile(r"(x|t|time|frame|day)?[ _=]*(-?\d+(?:[.,]\d+)?)[ _]*\(?([a-z]*)\)?", re.IGNORECASE)
+_NUMBER = r"-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?"
+_HEADING = re.compile(rf"(x|t|time|frame|day)?[ _=]*({_NUMBER})[ _]*\(?([a-z]*)\)?", re.IGNORECASE)
 
 
 def find_shape(table: pd.DataFrame, cell: tuple[str, ...], time: str | None) -> str:
@@ -46,6 +47,8 @@ def from_rows(table: pd.DataFrame, given: tuple[str, ...]) -> tuple[pd.DataFrame
     labels = table.drop(columns=list(headings))
     cell = keys.default_key(labels, given)
     if not cell:
+        if roles.matching(labels.columns, roles.PARENT):
+            raise CellNoiseError("parent links need the cells' ids; name their column with --cell or cell=")
         labels, cell = labels.assign(row=np.array(table.index)), ["row"]
     key = keys.key_of(labels, cell)
     if key.max() + 1 < len(key):
@@ -61,6 +64,17 @@ def from_rows(table: pd.DataFrame, given: tuple[str, ...]) -> tuple[pd.DataFrame
         .assign(**{time: times[order][column], "value": values[row, column]})
     )
     return long, cell, time
+
+
+def unused_numbers(table: pd.DataFrame, used: list[str | None]) -> list[str]:
+    """A note on columns that may be times whose heading was mistyped."""
+    headings = _headings(table)
+    names = [
+        str(name)
+        for name, kind in table.dtypes.items()
+        if kind.kind == "f" and name not in headings and name not in used
+    ]
+    return [f"Columns of numbers left out, as their names are not times: {listing(names)}."] * bool(names)
 
 
 def from_columns(table: pd.DataFrame, time: str) -> pd.DataFrame:
@@ -82,8 +96,11 @@ def _headings(table: pd.DataFrame) -> dict[str, tuple[float, str | None]]:
     for name in table.columns:
         parts = _HEADING.fullmatch(name)
         if parts and (not parts[3] or unit_named(parts[3])):
-            time = parse(parts[2], "," if "," in parts[2] else ".")
-            found[name] = time or 0.0, unit_named(parts[3] or parts[1] or "")
+            readings = (parse(parts[2], mark) for mark in (table.attrs["decimal"] or ".", ".", ","))
+            found[name] = (
+                next(time for time in readings if time is not None),
+                unit_named(parts[3] or parts[1] or ""),
+            )
     return found
 
 
