@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cellnoise.plots import plot
     from cellnoise.simulation import simulate
     from cellnoise.stationary import Distribution, steady_state
+    from cellnoise.stationary.approximate import detailed_balance_error
     from cellnoise.sweeps import sweep
     from cellnoise.variability import (
         Autocorrelation,
@@ -55,6 +56,7 @@ _HOMES = {
         "Distribution",
         "steady_state",
     ),
+    "stationary.approximate": ("detailed_balance_error",),
     "sweeps": ("sweep",),
     "variability": (
         "Autocorrelation",
@@ -95,6 +97,7 @@ __all__ = [
     "autocorrelation",
     "decompose_noise",
     "decompose_reporters",
+    "detailed_balance_error",
     "example",
     "fixed_points",
     "load",
