@@ -1,0 +1,1 @@
+"""Landscapes from a steady state and time-lapse tracks."""
