@@ -53,7 +53,7 @@ def fit_mixture(data: Histogram, components: int | None = None, *, most: int = 5
     largest = most if components is None else components
     largest = checks.whole_number("components", largest, at_least=1, at_most=MOST_COMPONENTS)
     # Each component has three parameters, and needs as many occupied bins.
-    supported = int(min(data.total // _FEWEST_VALUES, np.count_nonzero(data.counts) // 3))
+    supported = min(int(data.total) // _FEWEST_VALUES, int(np.count_nonzero(data.counts)) // 3)
     if supported < (largest if components else 1):
         raise CellNoiseError(
             f"{data.total:,.0f} values in {np.count_nonzero(data.counts)} bins are too few for a mixture of "
@@ -168,5 +168,5 @@ def _starts(data: Histogram, smaller: Mixture) -> Iterator[Mixture]:
     for width in np.ptp(places) / np.array([50, 15]):
         near = np.abs(places[:, None] - places) < 1.5 * width
         excess = near @ (data.counts - expected)
-        at = np.argmax(excess / np.sqrt(near @ expected + 1))
+        at = int(np.argmax(excess / np.sqrt(near @ expected + 1)))
         yield Mixture(*np.hstack([parts, [[max(excess[at], 1) / data.total], [places[at]], [width]]]))

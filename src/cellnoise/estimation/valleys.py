@@ -56,5 +56,7 @@ def peaks(heights: Floats, errors: ArrayLike = 0.0) -> Integers:
     places, found = find_peaks(padded, prominence=_LEAST_HEIGHT * padded.max())
     left, right, rise = found["left_bases"], found["right_bases"], found["prominences"]
     bases = np.where(padded[left] > padded[right], left, right)
-    clear = rise > np.maximum(_LEAST_DEPTH * padded[places], _CLEAR * np.hypot(noise[places], noise[bases]))
+    # For counts this is the test on square roots, which gives a small peak beside an empty gap its due.
+    doubt = (noise[places] + noise[bases]) / np.sqrt(2)
+    clear = rise > np.maximum(_LEAST_DEPTH * padded[places], _CLEAR * doubt)
     return np.asarray(places[clear][np.argsort(-rise[clear])] - 1, np.int64)

@@ -48,7 +48,7 @@ def in_densest(x: Channel, y: Channel, keep: float) -> Mask:
     low, first, third, high = np.quantile(places, [0.001, 0.25, 0.75, 0.999], axis=1)[..., None]
     scale = 0.8 * _BINS / np.maximum(high - low, 1e-9)
     places = (places - low) * scale + 0.1 * _BINS
-    counts = np.histogram2d(*places, bins=_BINS, range=[(-0.5, _BINS - 0.5)] * 2)[0]
+    counts = np.histogram2d(places[0], places[1], bins=_BINS, range=[(-0.5, _BINS - 0.5)] * 2)[0]
     widths = ((third - first) / 1.349 * scale).ravel() * count ** (-1 / 6)  # Scott's rule
     density = map_coordinates(
         gaussian_filter(counts, np.maximum(widths, 1), mode="constant"), places, order=1

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import Mixture, fit_mixture, refit
-from cellnoise.estimation.valleys import find_shoulder, find_valley
+from cellnoise.estimation.valleys import find_shoulder, find_valley, peaks
 from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
 from cellnoise.measurements.outline import Outline
@@ -56,10 +56,11 @@ def on_fraction(
         return MeasuredOnFraction(fraction, interval, threshold, "threshold", "given", **facts)
 
     outline = Outline(data, channel)
+    facts["peaks"] = len(peaks(*outline.apply(outline.heights, data)))
     if method == "mixture":
         with located(channel.name):
             facts["mixture"] = fit_mixture(data, components)
-        found = _by_mixture(outline, facts["mixture"], components == 2, facts["counts"]["not_positive"] > 0)
+        found = _by_mixture(outline, facts["mixture"], components == 2, facts["counts"])
     else:
         found = _by_valley(outline, data)
     if found is None:
@@ -90,12 +91,15 @@ def _above(channel: Channel, threshold: float) -> tuple[float, tuple[float, floa
 
 
 def _by_valley(outline: Outline, data: Histogram) -> tuple[str, Estimator] | None:
-    weights = outline.heights
-    border = find_valley(*outline.apply(weights, data))
-    if border is None:
-        weights = outline.slopes
-        border = find_shoulder(*outline.apply(weights, data))
-    if border is None:
+    searches = (
+        (find_valley, outline.heights),
+        (find_valley, outline.broad_heights),
+        (find_shoulder, outline.slopes),
+    )
+    for find, weights in searches:
+        if border := find(*outline.apply(weights, data)):
+            break
+    else:
         return None
 
     def estimate(sample: Histogram) -> tuple[float, float]:
@@ -105,17 +109,17 @@ def _by_valley(outline: Outline, data: Histogram) -> tuple[str, Estimator] | Non
 
 
 def _by_mixture(
-    outline: Outline, fit: Mixture, insist: bool, has_non_positive: bool
+    outline: Outline, fit: Mixture, insist: bool, counts: dict[str, int]
 ) -> tuple[str, Estimator] | None:
     """Two Gaussians share out their overlap. More cannot be told apart by state, so they are cut."""
-    border = find_valley(outline.of_mixture(fit))
+    border = find_valley(*outline.smoothed(fit, counts["events"]))
 
     def by_weight(sample: Histogram) -> tuple[float, float]:
         mixture = refit(sample, fit)
         on = int(mixture.means.argmax())
         alone = Mixture(mixture.weights * (np.arange(2) == on), mixture.means, mixture.sigmas)
-        fraction = mixture.weights[on] - has_non_positive * alone.cdf(sample.edges[0])
-        between = np.linspace(*np.sort(mixture.means), 500)
+        fraction = mixture.weights[on] - (counts["not_positive"] > 0) * alone.cdf(sample.edges[0])
+        between = np.linspace(mixture.means.min(), mixture.means.max(), 500)
         odds = np.diff(np.log(mixture.densities(between) + 1e-300))
         equally_likely = between[np.abs(odds).argmin()]
         return float(fraction), float(equally_likely)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PARTS = ("weights", "means", "sigmas")
-_FACTS = ("method", "rule", "channel", "counts", "history", "resamples", "seed", "version")
+_FACTS = ("method", "rule", "channel", "counts", "history", "peaks", "resamples", "seed", "version")
 _RULES = {
     "weight": "the weight of the brighter of two Gaussians, which are equally likely at {:.4g}",
     "valley": "cells above the valley at {:.4g}",
@@ -46,6 +46,7 @@ class MeasuredOnFraction:
     history: tuple[str, ...]
     histogram: Histogram
     mixture: Mixture | None = None
+    peaks: int = 0  # that stand clear in the histogram, if they were sought
     resamples: int = 0
     seed: int | None = None
     version: str = __version__
@@ -111,6 +112,8 @@ class MeasuredOnFraction:
             how = f"no second peak stands clear; to divide the cells anyway, {_REMEDIES[self.method]}"
         else:
             how = _RULES[self.rule].format(self.threshold)
+        if self.peaks > 2:
+            how += f"; but there are {self.peaks} peaks, so check the plot, and give a threshold if need be"
         method = f"a mixture of {len(self.mixture.means)} on the log scale" if self.mixture else self.method
         resampling = f", {self.resamples:,} resamples, seed {self.seed}" * bool(self.resamples)
         lines = [how, f"by {method}{resampling}", describe_counts(self.counts), *self.history]

@@ -16,8 +16,8 @@ class Outline:
     """Density at each edge of a histogram, with an entry at each end for the events that are out of range.
 
     Such a pile is taken to be a decade wide. The cut-off tail of a peak is then lower than the density
-    beside it, and only a population of its own stands out. `heights` and `slopes` are matrices that
-    act on counts.
+    beside it, and only a population of its own stands out. `heights`, the smoother
+    `broad_heights` and `slopes` are matrices that act on counts.
     """
 
     def __init__(self, data: Histogram, channel: Channel) -> None:
@@ -25,18 +25,29 @@ class Outline:
         self.places = np.pad(data.edges, 1, mode="edge")
         width = _bandwidth(data)
         self.heights = np.pad(self._smoothing(data.edges, width), 1)
+        self.broad_heights = np.pad(self._smoothing(data.edges, 1.8 * width), 1)
         step = width / 2
         ahead, behind = (self._smoothing(data.edges + move, 1.5 * width) for move in (step, -step))
         self.slopes = np.pad((ahead - behind) / (2 * step), 1)
 
         found = peaks(*self.apply(self.heights, data))
-        first_peak = self.places[found.min() if len(found) else np.argmax(self.heights @ data.counts)]
-        is_noise = _is_noise_of_peak(channel.values, 10**first_peak)
-        self.heights[0, 0], self.heights[-1, -1] = (not is_noise) / _PILE_DECADES, 1 / _PILE_DECADES
+        first = found.min() if len(found) else np.argmax(self.heights @ data.counts)
+        for matrix in (self.heights, self.broad_heights):
+            matrix[0, 0] = matrix[-1, -1] = 1 / _PILE_DECADES
+        if _is_noise_of_peak(channel.values, 10 ** self.places[first]):
+            # All that lies below this peak is part of it, so no border may be found there.
+            self.heights[:first] = self.broad_heights[:first] = self.slopes[:first] = 0
+        self._at_ends = np.abs(self.places[:, None] - data.edges[[0, -1]]).min(axis=1) < 2 * width
 
     def apply(self, matrix: Floats, data: Histogram) -> tuple[Floats, Floats]:
         """The curve and its standard errors."""
         return matrix @ data.counts, np.sqrt(matrix**2 @ data.counts)
+
+    def smoothed(self, mixture: Mixture, total: float) -> tuple[Floats, Floats]:
+        """A mixture seen as data are. Its peaks need no test but at the ends, where they may be artefacts."""
+        expected = total * np.diff(mixture.cdf(self.edges), prepend=0, append=1).clip(0)
+        heights, errors = self.apply(self.heights, Histogram(self.edges, expected))
+        return heights, errors * self._at_ends
 
     def of_mixture(self, mixture: Mixture) -> Floats:
         below, within = mixture.cdf(self.edges[[0, -1]])
@@ -71,4 +82,5 @@ def _is_noise_of_peak(values: Floats, peak: float) -> bool:
     if len(pile) == 0:
         return False
     near = max(peak / 30, positive.min())
-    return bool(-np.median(pile) > peak / 10 or len(pile) < 2 * peak * (positive <= near).sum() / near)
+    reaching = (positive <= near).sum() + 3 * (near < peak / 10)  # a small count may be low by chance
+    return bool(-np.median(pile) > peak / 3 or len(pile) < 2 * peak * reaching / near)

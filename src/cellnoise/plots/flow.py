@@ -46,7 +46,7 @@ def _plot_on_fraction(result: MeasuredOnFraction, figure: Figure | None) -> Figu
     axes = figure.add_subplot()
     _draw(axes, result.histogram, math.inf if result.unimodal else result.threshold)
     if result.mixture:
-        x = np.linspace(*result.histogram.edges[[0, -1]], 400)
+        x = np.linspace(result.histogram.edges[0], result.histogram.edges[-1], 400)
         axes.plot(10**x, result.mixture.densities(x), color=INK, linewidth=0.7, linestyle=":")
         axes.plot(10**x, result.mixture.pdf(x), color=INK, linewidth=1.2, label="mixture")
     if not result.unimodal:

@@ -95,7 +95,7 @@ def _unsigned(columns: NDArray[np.uint8], order: str) -> NDArray[Any]:
     width = columns.shape[1]
     if width in (1, 2, 4, 8):
         return columns.view(f"{order}u{width}")[:, 0]
-    levels = np.zeros(len(columns), np.uint32 if width < 4 else np.uint64)
+    levels: NDArray[Any] = np.zeros(len(columns), np.uint32 if width < 4 else np.uint64)
     for byte in columns.T[:: 1 if order == ">" else -1]:
         levels <<= 8
         levels |= byte

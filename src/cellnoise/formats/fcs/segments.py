@@ -71,7 +71,7 @@ def event_bytes(path: Path, data_set: DataSet, width: int) -> bytes:
                 if stated - size < max(width, 2) or not file.read(min(stated, room) - size).strip(b"\0 "):
                     return content
     raise CellNoiseError(
-        f"its data segment does not hold the {events:,} events of {width} bytes that $TOT promises; {_CUT_OFF}"
+        f"its data do not match the {events:,} events of {width} bytes that $TOT promises; {_CUT_OFF}"
     )
 
 
