@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
     from cellnoise.simulation import simulate
-    from cellnoise.stationary import Distribution, steady_state
+    from cellnoise.stationary import Distribution, SwitchingTimes, steady_state, switching_times
     from cellnoise.stationary.approximate import detailed_balance_error
     from cellnoise.sweeps import sweep
     from cellnoise.variability import (
@@ -55,6 +55,8 @@ _HOMES = {
     "stationary": (
         "Distribution",
         "steady_state",
+        "SwitchingTimes",
+        "switching_times",
     ),
     "stationary.approximate": ("detailed_balance_error",),
     "sweeps": ("sweep",),
@@ -91,6 +93,7 @@ __all__ = [
     "Series",
     "SimulationError",
     "Static",
+    "SwitchingTimes",
     "Tracks",
     "__version__",
     "as_channel",
@@ -113,6 +116,7 @@ __all__ = [
     "simulate",
     "steady_state",
     "sweep",
+    "switching_times",
 ]
 
 

@@ -17,6 +17,7 @@ from cellnoise.cli.simulate import simulate
 from cellnoise.cli.spelling import as_options
 from cellnoise.cli.steady import steady
 from cellnoise.cli.sweep import sweep
+from cellnoise.cli.switching import switching
 from cellnoise.cli.tracks import tracks
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
@@ -55,6 +56,7 @@ for _command in (
     simulate,
     noise,
     steady,
+    switching,
     autocorrelation,
     response,
     reporters,

@@ -2,5 +2,6 @@
 
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.steady import steady_state
+from cellnoise.stationary.switching import SwitchingTimes, switching_times
 
-__all__ = ["Distribution", "steady_state"]
+__all__ = ["Distribution", "SwitchingTimes", "steady_state", "switching_times"]

@@ -139,7 +139,11 @@ class Elimination:
         free[self._free] = True
         inside = free[self._tails] & free[self._heads]
         tails, heads = self._tails[inside], self._heads[inside]
-        places = columns[columns.any(axis=1)]
+        mirrored = [
+            any((column + other == column.max()).all() for other in columns[:at])
+            for at, column in enumerate(columns)
+        ]  # as the two states of a promoter are
+        places = columns[columns.any(axis=1) & ~np.array(mirrored)]
         lowest = places.copy()
         for place, low in zip(places, lowest, strict=True):
             np.minimum.at(low, tails, place[heads])

@@ -29,8 +29,11 @@ def surround(chain: Chain, space: StateSet) -> None:
         _fill(chain, space, seed[None], np.ones(1), 1 / np.maximum(steps, 1.5), _FIRST_STATES)
 
 
-def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float) -> None:
-    """Add states until the leaks, each weighted by its tail's importance, should total `allowed`."""
+def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, boldness: float) -> None:
+    """Add states until the leaks, each weighted by its tail's importance, should total `allowed`.
+
+    Rays go `boldness` times as far as the slopes suggest.
+    """
     chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds[graph.leaks]
     levels = np.log(np.maximum(importance, _TINY))
     credits = levels[tails] + np.log(graph.rates[graph.leaks])
@@ -38,7 +41,7 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float) ->
     wanted = np.flatnonzero((credits > 0) & (kinds < len(chain.jumps)))
     slopes, depths = _slopes(graph, space, levels, tails[wanted], kinds[wanted])
     limits = np.maximum(2 * depths, _SHORTEST_LIMIT)
-    slopes = np.maximum(slopes, credits[wanted] / limits)
+    slopes = np.maximum(slopes / boldness, credits[wanted] / limits)
     costs = np.full(len(chain.jumps), credits.max() / _SHORTEST_LIMIT)
     for jump in np.unique(kinds[wanted]):
         costs[jump] = np.median(slopes[kinds[wanted] == jump])
@@ -60,19 +63,25 @@ def _negligible(levels: Floats, allowed: float) -> float:
 def _slopes(
     graph: Graph, space: StateSet, levels: Floats, tails: Integers, kinds: Integers
 ) -> tuple[Floats, Integers]:
-    """The mean fall for each step from the highest state behind each tail, and how far back the set goes."""
-    slopes, heights = np.zeros(len(tails)), levels[tails]
-    depths, going, distance = np.zeros_like(tails), np.arange(len(tails)), 1
+    """The fall for each step along the line behind each tail, and how far back the set goes.
+
+    Right at the edge the leak steepens the fall, and near the line's peak it is flat. So it is measured
+    between an eighth and a quarter of the way to the peak.
+    """
+    heights, depths = [levels[tails]], np.zeros_like(tails)
+    going, distance = np.arange(len(tails)), 1
     while len(going):
         behind = space.find(graph.states[tails[going]] - distance * graph.chain.jumps[kinds[going]])
         going, behind = going[behind >= 0], behind[behind >= 0]
         depths[going] = distance
-        higher = levels[behind] > heights[going] + 0.5
-        at = going[higher]
-        heights[at] = levels[behind[higher]]
-        slopes[at] = (heights[at] - levels[tails[at]]) / distance
+        heights.append(np.full(len(tails), np.log(_TINY)))
+        heights[-1][going] = levels[behind]
         distance *= 2
-    return slopes, depths
+    table, distances = np.array(heights), np.append(0, 2 ** np.arange(len(heights) - 1))
+    peaks, each = (table >= table.max(axis=0) - 0.5).argmax(axis=0), np.arange(len(tails))
+    far = np.maximum(peaks - 2, np.minimum(peaks, 2))
+    near = np.maximum(far - 1, 0)
+    return (table[far, each] - table[near, each]) / np.maximum(distances[far] - distances[near], 1), depths
 
 
 def _shoot(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 PANEL = 32
-_LEAF = 16
+_LEAF = 24
 
 
 def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack: Any, fronts: Any) -> int:

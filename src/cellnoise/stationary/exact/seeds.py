@@ -50,6 +50,13 @@ def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
     )
 
 
+def stable_counts(equations: RateEquations) -> list[tuple[int, ...]]:
+    """The stable states, in whole counts."""
+    stable = [list(point.state.values()) for point in find_fixed_points(equations) if point.stable]
+    nearest = [nearest_counts(equations, np.array(amounts)) for amounts in stable]
+    return list(dict.fromkeys(tuple(map(int, counts)) for counts in nearest if counts is not None))
+
+
 def _spread(equations: RateEquations, point: FixedPoint) -> tuple[Floats, float]:
     """The linear-noise standard deviations, and a low estimate of the states that the mode needs."""
     amounts = np.array(list(point.state.values()))

@@ -67,7 +67,7 @@ class ChainSolver:
         return Graph(chain, self._space)
 
     def _refined(self, graph: Graph) -> Solution:
-        chain, error = graph.chain, 1.0
+        chain, error, boldness, earlier_leak = graph.chain, 1.0, 1.0, np.inf
         for _ in range(_ROUNDS):
             progress.report(f"Solving the master equation on {graph.size:,} states", None)
             leaking = graph.by_tail(graph.leaks)
@@ -84,7 +84,7 @@ class ChainSolver:
             slowest = max(found.slowest, _slowest_time(graph, probabilities))
             arrivals = float(probabilities[graph.tails[graph.arrivals]] @ graph.rates[graph.arrivals])
             if chain.goal and found.start_recurs and (leak := float(weights @ leaks)) + arrivals:
-                slowest = max(slowest, 1 / (arrivals or leak * self.tolerance / _BLIND_STEP**2 + 1e-300))
+                slowest = max(slowest, 1 / (arrivals or leak * self.tolerance / _BLIND_STEP + 1e-300))
             harm = weights * slowest + passing
             error, unfollowed = float(harm @ leaks), waiting * leaks
             if error <= self.tolerance and unfollowed.max(initial=0) <= _UNFOLLOWED:
@@ -109,8 +109,12 @@ class ChainSolver:
             if slowest > 1 / SMALLEST_RATE:
                 break
             harm += waiting * self.tolerance / _UNFOLLOWED * np.where(unfollowed > 0.5, _BLIND_STEP, 1)
-            growth.extend(graph, self._space, harm @ shapes, _MARGIN * self.tolerance)
+            # A leak that hardly falls means a drift outwards, which the slopes at the edge do not show.
+            boldness, earlier_leak = 3 * boldness if leaks.sum() > earlier_leak / 5 else 1.0, leaks.sum()
+            growth.extend(graph, self._space, harm @ shapes, _MARGIN * self.tolerance, boldness)
             graph, self._plan, self._guess = Graph(chain, self._space), None, probabilities
+        if chain.goal:
+            raise _too_far()
         raise TooLarge.because("some of its transitions are too rare for floating-point numbers")
 
     def _solved(self, graph: Graph, leaking: Floats, rough: bool) -> tuple[Floats, Weights, float | None]:
@@ -181,8 +185,14 @@ def _slowest_time(graph: Graph, probabilities: Floats) -> float:
 
 def _passage_time(graph: Graph, found: Weights, arrivals: float) -> float:
     if found.start_recurs and arrivals < SMALLEST_RATE and len(graph.arrivals):
-        raise TooLarge.because(f"the target takes over {1 / SMALLEST_RATE:.0e} time units to reach")
+        raise _too_far()
     return 1 / arrivals if found.start_recurs and arrivals else np.inf
+
+
+def _too_far() -> TooLarge:
+    return TooLarge(
+        f"the target is out of reach, or takes over {1 / SMALLEST_RATE:.0e} time units; choose a nearer one"
+    )
 
 
 def _endless(graph: Graph, losses: Floats) -> ModelError:
