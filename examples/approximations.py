@@ -39,6 +39,10 @@ compare(
     "1000/900", deep, [*scalings, {"method": "gibbs", "moves": "rotated"}, {"method": "gibbs"}, *theories]
 )
 
+print("\ngene, which is linear, so that linear noise has its exact moments")
+for options in [*reversed(theories), {"method": "gibbs"}, {"method": "gibbs", "moves": "plain"}]:
+    print(f"{options}: {moments(cn.steady_state(cn.example('gene'), rng=1, **options), ['Gon', 'M', 'P'])}")
+
 figure, panels = plt.subplots(3, 3, figsize=(9, 8), layout="constrained")
 views = {"exact": {}, "Hartree, pooled": {"method": "hartree", "pooled": [0.31, 0.69]}, "Gibbs": samplers[0]}
 for panel, (title, options) in zip(panels[0], views.items(), strict=True):

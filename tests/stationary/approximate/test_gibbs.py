@@ -23,7 +23,8 @@ def assert_follows(sample, name, law, thinning=1):
 
 
 @pytest.mark.parametrize(
-    ("moves", "thinning"), [("plain", 1), ("reactions", 1), ("hyperspherical", 9), ("blocks", 1)]
+    ("moves", "thinning"),
+    [("plain", 1), ("reactions", 1), ("rotated", 9), ("hyperspherical", 9), ("blocks", 1)],
 )
 def test_moves_are_exact_under_detailed_balance(moves, thinning):
     sample = gibbs(THREE.with_parameters(b=8), rng=1, moves=moves, samples=20_000 * thinning)
@@ -31,10 +32,9 @@ def test_moves_are_exact_under_detailed_balance(moves, thinning):
         assert_follows(sample, name, stats.poisson(mean), thinning)
 
 
-def test_rotated_moves_are_near_the_truth_when_counts_are_not_low():
-    sample = gibbs(THREE.with_parameters(a=40, c=20), rng=1, moves="rotated", samples=90_000)
-    for name, mean in zip("ABC", (40, 30, 20), strict=True):
-        assert_follows(sample, name, stats.poisson(mean), thinning=9)
+def test_rotated_moves_are_unbiased_beside_an_absent_species():
+    sample = gibbs(THREE.with_parameters(a=7, b=0.01, c=0.01), rng=1, moves="rotated", samples=400_000)
+    assert sample.std("A") == pytest.approx(np.sqrt(7), abs=0.08)
 
 
 def test_rotated_moves_have_the_papers_bias_on_the_toggle():

@@ -136,3 +136,19 @@ def test_a_negative_rate_is_named(method):
 def test_an_unknown_option_is_named():
     with pytest.raises(cn.CellNoiseError, match="unknown option 'scales'; did you mean 'scale'"):
         cn.steady_state(BIRTH_DEATH, method="scaled", scales=2)
+
+
+def test_hartree_settles_for_an_oscillator_which_gibbs_refuses():
+    ring = cn.Model(
+        [line for a, b in ("AC", "BA", "CB") for line in (f"-> {a}; 30/(1 + ({b}/5)^3)", f"{a} -> ; {a}")]
+    )
+    table, counts = hartree(ring), np.arange(80)
+    making = stats.poisson(table.mean("C")).pmf(counts) @ (30 / (1 + (counts / 5) ** 3))
+    assert table.mean("A") == pytest.approx(making, rel=1e-6)
+    with pytest.raises(cn.ModelError, match="as in an oscillator"):
+        METHODS["gibbs"](ring, rng=1)
+
+
+def test_a_lattice_that_is_too_large_is_refused():
+    with pytest.raises(cn.CellNoiseError, match="give a larger scale"):
+        scaled(cn.example("rb-e2f"), scale=2)

@@ -28,14 +28,12 @@ def _checked(name: str, method: Method) -> Method:
     return call
 
 
-METHODS: dict[str, Method] = {
-    name: _checked(name, method)
-    for name, method in {
-        "scaled": scaled.scaled,
-        "gibbs": gibbs.gibbs,
-        "hartree": hartree.hartree,
-        "linear-noise": gaussian.linear_noise,
-    }.items()
+_UNCHECKED: dict[str, Method] = {
+    "scaled": scaled.scaled,
+    "gibbs": gibbs.gibbs,
+    "hartree": hartree.hartree,
+    "linear-noise": gaussian.linear_noise,
 }
+METHODS = {name: _checked(name, method) for name, method in _UNCHECKED.items()}
 
 __all__ = ["METHODS", "detailed_balance_error"]

@@ -14,7 +14,7 @@ from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.stationary.approximate.lattice import Lattice
 from cellnoise.stationary.approximate.network import Network
 
-_MOST_STATES = 2 * 10**7  # in all the tables of one run, which is about a minute's work
+_MOST_STATES = 10**7  # in all the tables of one run
 
 
 def run_blocks(

@@ -1,6 +1,6 @@
 """Running the compiled Gibbs moves, a chain to a thread."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ def run_chains(
     moves: str,
     factors: Integers,
     starts: Floats,
-    homes: Sequence[int],
+    homes: Integers,
     cycles: int,
     seed: int,
     threads: int,
@@ -47,13 +47,15 @@ def run_chains(
     beyond_modes = (np.sqrt(centres.max(axis=0)) + 3) ** 2
 
     def run(number: int, tick: Tick) -> Floats:
-        start, home, size = starts[number], homes[number], len(directions[number].steps)
+        start, home, (steps, shares, powers) = starts[number], int(homes[number]), directions[number]
         cell = np.array([*start, *model.parameters.values(), *np.zeros(len(model.reactions))])
         stream = np.zeros(4 * LANES)
         stream[::LANES] = words[:, number]
         chain = kernel.Chain(
             address,
-            *map(np.ascontiguousarray, directions[number]),
+            steps=np.ascontiguousarray(steps),
+            shares=np.ascontiguousarray(shares),
+            powers=powers,
             axes=network.axes,
             reach=beyond_modes if home < 0 and len(centres) > 1 else np.full(len(start), -1.0),
             centres=np.sqrt(centres),
@@ -64,8 +66,8 @@ def run_chains(
             home=start.copy(),
             chosen=start.copy(),
             tally=np.zeros(kernel.TALLY_SIZE),
-            frame=np.eye(size),
-            offsets=np.zeros(size),
+            frame=np.eye(len(steps)),
+            offsets=np.zeros(len(steps)),
         )
         sweep, states = _compiled_sweep(numba.typeof(chain)), np.empty((cycles, len(start)))
         for done in range(0, cycles, _CYCLES_A_CALL):

@@ -13,7 +13,7 @@ import numpy as np
 from cellnoise.model import Model
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.errors import CellNoiseError, ConvergenceError
+from cellnoise.runtime.errors import CellNoiseError, ConvergenceError, ModelError
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
@@ -76,6 +76,11 @@ def gibbs(
     request = _Request(network, factors, samples, burn_in, bool(by_mode), seed, threads)
     if moves != "auto":
         return _sampled(request, moves)
+    if not network.modes:
+        raise ModelError(
+            "method 'gibbs' is far off without a stable fixed point, as in an oscillator, and the model has "
+            "none; use method 'auto', or name the moves to see the sample anyway"
+        )
     mismatch = width_mismatch(network)
     if mismatch is None or (mismatch <= _TOLERATED_MISMATCH and not len(network.tangles)):
         with suppress(ConvergenceError):

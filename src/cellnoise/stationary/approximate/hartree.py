@@ -20,7 +20,8 @@ from cellnoise.stationary.approximate.lattice import Lattice
 from cellnoise.stationary.approximate.network import Network
 from cellnoise.stationary.distribution import Distribution
 
-_TOLERANCE, _MOST_ROUNDS = 1e-9, 1000
+_TOLERANCE, _MOST_ROUNDS = 1e-9, 100
+_MEMORY = 10  # rounds
 _SAME = 1e-4  # the distance within which two solutions are one
 _NEGLIGIBLE = 1e-14
 _EXACT_COUNTS, _BINS = 24, 40
@@ -66,26 +67,44 @@ def hartree(model: Model, *, rng: Seed = None, pooled: Any = None, samples: int 
 
 def _self_consistent(network: Network, lattice: Lattice, start: Integers) -> list[Marginal]:
     marginals = [Marginal(np.array([point]), np.ones(1)) for point in start]
-    pace, last = 1.0, math.inf
+    history: list[tuple[list[Marginal], list[Marginal]]] = []
     for _ in range(_MOST_ROUNDS):
         progress.report("Iterating the Hartree approximation", None)
-        change = 0.0
-        for axis, old in enumerate(marginals):
-            laws = partial(_averaged, network, lattice, list(map(_coarse, marginals)), axis)
-            peaks = np.array([[marginal.points[marginal.weights.argmax()] for marginal in marginals]])
+        answers = list(marginals)
+        for axis in range(len(answers)):
+            laws = partial(_averaged, network, lattice, list(map(_coarse, answers)), axis)
+            peaks = np.array([[answer.points[answer.weights.argmax()] for answer in answers]])
             found = lattice.solve([axis], peaks, laws=laws)
-            new = Marginal(found.states[:, 0], found.probabilities)
-            change = max(change, _distance(new, old))
-            marginals[axis] = _pooled((new, old), np.array([pace, 1 - pace]))
-        if change < _TOLERANCE:
-            return marginals
-        if change >= last:  # negative feedback overshoots, unless the steps are short
-            pace = max(0.7 * pace, 0.1)
-        last = change
+            answers[axis] = _pooled((Marginal(found.states[:, 0], found.probabilities),), np.ones(1))
+        if max(map(_distance, answers, marginals)) < _TOLERANCE:
+            return answers
+        history = [*history[-_MEMORY:], (marginals, answers)]
+        marginals = _extrapolated(history)
     raise ConvergenceError(
-        f"the Hartree approximation did not settle in {_MOST_ROUNDS:,} rounds, as can happen in a model that "
-        "oscillates or has fast cycles; use method 'auto' or 'linear-noise'"
+        f"the Hartree approximation did not settle in {_MOST_ROUNDS:,} rounds, as can happen near the edge of "
+        "bistability; use method 'auto' or 'linear-noise'"
     )
+
+
+def _extrapolated(history: list[tuple[list[Marginal], list[Marginal]]]) -> list[Marginal]:
+    """Anderson's method: the blend of past answers whose changes cancel best.
+
+    Plain repetition would circle for ever under strong negative feedback, and crawl under fast cycles.
+    """
+    guesses, answers = (list(zip(*rounds, strict=True)) for rounds in zip(*history, strict=True))
+    changes = np.array(
+        [
+            np.concatenate(
+                [
+                    _summed(new + old, np.append(pick, -pick)).weights
+                    for new, old in zip(answers, guesses, strict=True)
+                ]
+            )
+            for pick in np.eye(len(history))
+        ]
+    )
+    earlier = np.linalg.lstsq((changes[-1] - changes[:-1]).T, changes[-1], rcond=1e-10)[0]
+    return [_pooled(marginals, np.append(earlier, 1 - earlier.sum())) for marginals in answers]
 
 
 def _averaged(
@@ -108,9 +127,8 @@ def _averaged(
                 f"reaction {reaction + 1} depends on too many states for method 'hartree' to average its "
                 "rate; use method 'auto' or 'linear-noise'"
             )
-        grids = dict(
-            zip([axis, *used], np.ix_(points[:, axis], *(others[o].points for o in used)), strict=True)
-        )
+        mesh = np.ix_(points[:, axis], *(others[other].points for other in used))
+        grids: dict[int, Any] = dict(zip([axis, *map(int, used)], mesh, strict=True))
         counts = {
             model.species[s]: sum(
                 (k * network.steps[a, s] for a, k in grids.items() if network.steps[a, s]), origin[s]

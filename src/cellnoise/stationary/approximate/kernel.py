@@ -47,8 +47,8 @@ class Chain(NamedTuple):
 
 @called
 def _uniform(stream: Floats) -> float:
-    value, _, state = random.draw_pair(stream, 0)  # type: ignore[arg-type]
-    random.keep(stream, 0, state, True)  # type: ignore[arg-type]
+    value, _, state = random.draw_pair(stream, 0)
+    random.keep(stream, 0, state, True)
     return value
 
 
@@ -150,11 +150,16 @@ def _finish(chain: Chain) -> None:
 
 @called
 def _line(chain: Chain, row: int) -> None:
-    """Along a row of the frame: one step on its steepest axis, then the rounded slope on the others."""
+    """Along a row of the frame: one step on its steepest axis, then the rounded slope on the others.
+
+    Rounding starts from a random phase. A line is then as likely to be drawn from any one of its states
+    as from another, without which the move would be biased even under detailed balance.
+    """
     slopes, size, steepest = chain.frame[row], len(chain.frame), 0
     for direction in range(size):
         if abs(slopes[direction]) > abs(slopes[steepest]):
             steepest = direction
+        chain.offsets[direction] = _uniform(chain.stream)
     _begin(chain)
     _offer(chain, 0.0)
     for sign in (1.0, -1.0):
@@ -163,9 +168,9 @@ def _line(chain: Chain, row: int) -> None:
             along += sign
             for turn in range(steepest, steepest + size):
                 direction = turn - size if turn >= size else turn
-                slope = slopes[direction]
+                slope, phase = slopes[direction], chain.offsets[direction]
                 if going and slope != 0.0:
-                    way = round(along * slope) - round((along - sign) * slope)
+                    way = math.floor(along * slope + phase) - math.floor((along - sign) * slope + phase)
                     going = way == 0 or _step(chain, direction, math.copysign(1.0, way))
             if going:
                 _offer(chain, 0.0)

@@ -17,7 +17,7 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError, listing
 from cellnoise.stationary.approximate.network import Network
 from cellnoise.stationary.approximate.rates import propensities
-from cellnoise.stationary.exact import Chain, ChainSolver, Solution
+from cellnoise.stationary.exact import MAX_STATES, Chain, ChainSolver, Solution, TooLarge
 
 _MOST_SPACINGS = 8  # in one reaction, whose jumps double with each
 
@@ -38,7 +38,7 @@ class Lattice:
     def __init__(self, network: Network, factors: Integers, fine_below: int = 0) -> None:
         self._network, axes = network, network.axes
         self._factors, self._units = factors[axes], np.diag(network.steps[:, axes]).astype(np.int64)
-        conserved = network.laws.any(axis=0)[axes]
+        conserved = network.laws[:, axes].any(axis=0)
         self._fine = np.where(conserved | (self._factors == 1), 0, -(-fine_below // self._units))
         start = network.equations.initial
         spacing = self._units * np.where(conserved, self._factors, 1)
@@ -96,8 +96,13 @@ class Lattice:
             return listing(f"{name}={count:g}" for name, count in counts)
 
         pins = np.unique(seeds[:, free], axis=0)
+        if (least := np.maximum(4 * np.sqrt(pins), 1).prod(axis=1).sum()) > MAX_STATES:  # ±2 Poisson SDs
+            raise TooLarge(
+                f"method {self._network.method!r} needs more than {least:.0e} states, and the limit is "
+                f"{MAX_STATES:,}; give a larger scale, or use method 'auto'"
+            )
         labels = [f"reaction {at + 1} ({model.reactions[at]})" for at in reactions]
-        jumps, first = self._jumps[np.ix_(columns, free)], None if start is None else start[free]
+        jumps, first = self._jumps[columns][:, free], None if start is None else start[free]
         found = ChainSolver().solve(
             _NamedChain(jumps, rates, pins, np.sqrt(pins), first, labels=labels, describe=describe)
         )
