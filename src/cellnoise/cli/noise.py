@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -95,10 +96,14 @@ def one_species(given: list[str] | None, model: Model) -> str:
 
 def summary(result: NoiseDecomposition | Autocorrelation) -> str:
     """The figures, and how they were found."""
-    facts = [
+    return f"{result}\n{facts(result.details)}".rstrip()
+
+
+def facts(details: Mapping[str, object]) -> str:
+    """The numbers among a result's details, on one line."""
+    return ", ".join(
         f"{key.replace('_', '-')} "
         + format(value, ".3g" if isinstance(value, float) else "" if key == "seed" else ",")
-        for key, value in result.details.items()
+        for key, value in details.items()
         if isinstance(value, int | float)
-    ]
-    return f"{result}\n{', '.join(facts)}".rstrip()
+    )

@@ -12,7 +12,7 @@ from typer import Option
 import cellnoise as cn
 from cellnoise.cli import options
 from cellnoise.cli.models import build_model
-from cellnoise.cli.noise import summary
+from cellnoise.cli.noise import facts
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.runtime.errors import located
@@ -20,6 +20,11 @@ from cellnoise.runtime.wording import with_error
 
 if TYPE_CHECKING:
     from cellnoise.stationary import Distribution
+
+_SAMPLINGS = {
+    "lineage": "Cells are followed along one lineage; for a growing culture, give --sampling population.",
+    "population": "Cells are drawn from a growing population.",
+}
 
 
 def steady(
@@ -54,7 +59,14 @@ def steady(
     scale: Annotated[
         str | None, Option(metavar="S", help="For scaled and gibbs, molecules to a step: 10, or U=10,V=5.")
     ] = None,
-    samples: Annotated[int | None, Option(metavar="N", help="For gibbs, the samples to draw.")] = None,
+    samples: Annotated[
+        int | None, Option(metavar="N", help="For the approximations that draw samples.")
+    ] = None,
+    moves: Annotated[str | None, Option(metavar="NAME", help="For gibbs, the kind of moves.")] = None,
+    by_mode: Annotated[bool, Option("--by-mode", help="For gibbs, sample each mode by itself.")] = False,
+    fine_below: Annotated[
+        int | None, Option(metavar="N", help="For scaled, leave counts up to N unscaled.")
+    ] = None,
     tolerance: Annotated[
         float | None, Option(metavar="X", help="The error in total probability to aim for when solving.")
     ] = None,
@@ -88,6 +100,9 @@ def steady(
         "weights": None if weights is None else options.numbers("--weights", [weights]),
         "scale": _by_species("--scale", scale),
         "samples": samples,
+        "moves": moves,
+        "by_mode": by_mode or None,
+        "fine_below": fine_below,
         "tolerance": tolerance,
         "max_states": max_states,
         "rtol": rtol,
@@ -142,8 +157,12 @@ def _chance(result: Distribution, condition: str) -> dict[str, Any]:
 
 
 def _summary(result: Distribution, chances: dict[str, dict[str, Any]]) -> str:
-    lines = [summary(result).replace("with_weights([...])", "--weights")]
+    lines = [str(result).replace("with_weights([...])", "--weights")]
+    if sampling := result.details.get("sampling"):
+        lines.append(_SAMPLINGS[sampling])
+    if "note" in result.details and result.details["note"] not in lines[0]:
+        lines.append(result.details["note"])
     for condition, chance in chances.items():
         figures = [with_error(c["probability"], c["stderr"] or 0) for c in chance.get("modes", [chance])]
         lines.append(f"P({condition}) = {', '.join(figures)}{' in each mode' * ('modes' in chance)}")
-    return "\n".join(lines)
+    return "\n".join([*lines, facts(result.details)]).rstrip()

@@ -1,12 +1,4 @@
-"""Extrinsic noise in the master equation.
-
-A source that never changes is integrated out: P(x) = ∫ P(x; k) Q(k) dk. Each is written as a function of a
-standard normal z, where the trapezoid rule converges exponentially, and halving its step reuses every node.
-
-A coloured source becomes a species: z walks on a grid of step h, at rates that give it the Gaussian weights
-exactly and the Ornstein-Uhlenbeck dynamics up to even powers of h. Solutions on finer and finer grids are
-extrapolated to h = 0.
-"""
+"""The master equation solved over all environments, on finer and finer grids until the answer settles."""
 
 import itertools
 import math
@@ -16,28 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at, rule
-from cellnoise.model import LogNormalOU, Model, Static
-from cellnoise.model.transforms import unused_name
+from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at
+from cellnoise.model import Model, Static
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.errors import CellNoiseError, ConvergenceError, ModelError, listing, located
 from cellnoise.stationary import rows
 from cellnoise.stationary.distribution import Distribution
-from cellnoise.stationary.exact import MasterEquation, TooLarge, Unsupported
+from cellnoise.stationary.exact import MAX_STATES, MasterEquation, TooLarge, Unsupported
+from cellnoise.stationary.extrinsic_grids import quadrature, towards_zero, with_walks
 
-_WORK_OF_A_SOLVE = 1000  # beside its states, in states
+_WORK_OF_A_SOLVE, _WORK_OF_DIVISION = 1000, 5
+_MOST_IN_THE_TAIL = 0.05  # of a variance, in the rarest environments that were solved
 _NEGLIGIBLE = 1e-6  # the share of cells that may be left out, and counted as error, if they cannot be solved
 _GOOD_ENOUGH = 1e-3  # once the work is spent; sampling would do no better
 _WALK_TOLERANCE = 1e-5
-_WALK_REACH = 6.0  # standard deviations
 _WALK_STEPS = (8, 12, 16, 24, 32, 48)  # to either side
 
 
 class Limits(NamedTuple):
     tolerance: float
     max_states: int | None
-    work: float  # states solved for, in all
+    work: float  # over all environments, in the unit of `_work`
 
 
 class Table(NamedTuple):
@@ -56,6 +48,8 @@ def solve_exactly(model: Model, species: Sequence[str], sampling: str | None, li
         raise Unsupported(f"{both[0]} both fluctuates and is set by an event or by division")
     solver = _Solver(model, species, sampling, limits)
     static, moving = ([axis for axis in axes if (axis.tau < math.inf) == moves] for moves in (False, True))
+    if axes:
+        solver.check_affordable(len(static), len(moving))
     table = (
         solver.extrapolated(static, moving)
         if moving
@@ -72,7 +66,23 @@ class _Solver:
         # Starting values keep what their formulas gave, as in a simulated cell.
         self.plain = model.without_noise().with_initial(model.initial).with_parameters(model.parameters)
         self.details: dict[str, Any] = {}
-        self.work, self.solves = 0.0, 0
+        self.work = self.states = self.width = 0.0  # the work so far, and the size of the latest solve
+
+    def check_affordable(self, static: int, moving: int) -> None:
+        """Foretell the least work from one solve in the median environment, held to a few states."""
+        solves, grid = 45**static * (3 if moving else 1), (2 * _WALK_STEPS[1] + 1) ** moving
+        most = int(self.limits.work / solves / grid)
+        axes = axes_of(self.model)
+        try:
+            if most > _WORK_OF_A_SOLVE / grid:
+                typical = self._parameters(axes, (0.0,) * len(axes))
+                self._solved(self._equation(self.plain, 1e-8, max(most, 1000)), typical)
+        except Unsupported:
+            raise
+        except ModelError:
+            return  # which may not hold where the environment moves, and is otherwise met again
+        if most * grid <= _WORK_OF_A_SOLVE or solves * self._work(grid) > self.limits.work:
+            raise TooLarge("the model has too many states to solve in every environment")
 
     def extrapolated(self, static: list[Axis], moving: list[Axis]) -> Table:
         tolerance = max(self.limits.tolerance, _WALK_TOLERANCE)
@@ -90,10 +100,10 @@ class _Solver:
             growth.append(self.details.get("growth_rate"))
             if len(tables) > 1:
                 squares = 1 / np.array(_WALK_STEPS[: len(tables)]) ** 2
-                factors = _towards_zero(squares)
+                factors = towards_zero(squares)
                 best, without_first = (
                     _combined(tables, factors),
-                    _combined(tables[1:], _towards_zero(squares[1:])),
+                    _combined(tables[1:], towards_zero(squares[1:])),
                 )
                 best = best._replace(error=best.error + _distance(best, without_first))
                 self.details["environment_states"] = (2 * steps + 1) ** len(moving)
@@ -107,8 +117,7 @@ class _Solver:
         return Table(best.states, np.maximum(best.probabilities, 0), best.error + below_zero)
 
     def averaged(self, model: Model, axes: list[Axis], tolerance: float) -> Table:
-        options = {} if self.limits.max_states is None else {"max_states": self.limits.max_states}
-        equation = MasterEquation(model, sampling=self.sampling, tolerance=tolerance, **options)
+        equation = self._equation(model, tolerance, self.limits.work / 5 if self.model.noise else MAX_STATES)
         if not axes:
             return self._solved(equation, None)
         from scipy.special import ndtri
@@ -118,14 +127,14 @@ class _Solver:
         known: dict[tuple[float, ...], Table | None] = {}
         best, begun = None, self.work
         for halvings in itertools.count():
-            nodes, weights = _nodes(axes, 0.5**halvings, reach)
+            nodes, weights = quadrature(axes, 0.5**halvings, reach)
             fresh = [(z, weight) for z, weight in zip(nodes, weights, strict=True) if z not in known]
             for done, (z, weight) in enumerate(fresh):
                 each = (self.work - begun) / len(known) if known else 0
                 if self.work + each * (len(fresh) - done) > self.limits.work:
                     if best is None or best.error > _GOOD_ENOUGH:
                         raise TooLarge("the model has too many states to solve in every environment")
-                    return best
+                    return self._with_its_variance(best, known)
                 progress.report("Solving in each environment", done / len(fresh))
                 known[z] = self._at(equation, axes, z, weight * 2 ** (halvings * len(axes)))
             solved = [
@@ -139,14 +148,46 @@ class _Solver:
             if change <= max(tolerance, latest.error + left_out):
                 break
         assert best is not None
-        return best
+        return best if is_finite else self._with_its_variance(best, known)
+
+    def _with_its_variance(self, whole: Table, known: dict[tuple[float, ...], Table | None]) -> Table:
+        """Rare environments hold little probability, but may hold most of a variance, or make it infinite."""
+        depths = {z: sum(value**2 for value in z) / 2 for z in known}
+        edge = min([max(depths.values()), *(depths[z] for z, table in known.items() if not table)])
+        mean = whole.probabilities @ whole.states / whole.probabilities.sum()
+        solved = {z: table for z, table in known.items() if table}
+        parts = np.array(
+            [math.exp(-depths[z]) * t.probabilities @ (t.states - mean) ** 2 for z, t in solved.items()]
+        )
+        is_rare = np.array([depths[z] > edge - 4 for z in solved])
+        for name, rare, total in zip(
+            self.species, parts[is_rare].sum(axis=0), parts.sum(axis=0), strict=True
+        ):
+            if rare > _MOST_IN_THE_TAIL * total > 1e-6:
+                raise ConvergenceError(
+                    f"the variance of {name} does not exist, or lies in cells too rare to follow: it soars "
+                    f"at extreme values of {listing(self.model.fluctuating)}; use a distribution that keeps "
+                    "away from such values"
+                )
+        return whole
+
+    def _equation(self, model: Model, tolerance: float, most: float) -> MasterEquation:
+        most = self.limits.max_states or min(int(most), MAX_STATES)
+        return MasterEquation(model, sampling=self.sampling, tolerance=tolerance, max_states=most)
+
+    def _work(self, grid: float = 1) -> float:
+        """Of the latest solve, with `grid` states in place of each. In one dimension a state costs 1."""
+        each = (1 + math.sqrt(self.width * grid)) * (_WORK_OF_DIVISION if self.model.division else 1) / 2
+        return _WORK_OF_A_SOLVE + self.states * grid * each
+
+    def _parameters(self, axes: list[Axis], z: tuple[float, ...]) -> dict[str, float]:
+        values = parameters_at(self.model, axes, [np.array([value]) for value in z])
+        return {name: float(np.ravel(values[name])[0]) for axis in axes for name in axis.source.parameters}
 
     def _at(
         self, equation: MasterEquation, axes: list[Axis], z: tuple[float, ...], density: float
     ) -> Table | None:
-        values = parameters_at(self.model, axes, [np.array([value]) for value in z])
-        names = {name for axis in axes for name in axis.source.parameters}
-        parameters = {name: float(np.ravel(values[name])[0]) for name in sorted(names)}
+        parameters = self._parameters(axes, z)
         try:
             with located(
                 "where " + " and ".join(f"{name} = {value:.4g}" for name, value in parameters.items())
@@ -155,71 +196,36 @@ class _Solver:
         except CellNoiseError:
             if density > _NEGLIGIBLE:
                 raise
-            self.work += self.limits.work / 10
+            self.work += self.limits.work / 50
             return None
 
     def _solved(self, equation: MasterEquation, parameters: dict[str, float] | None) -> Table:
         solution = equation.solve(parameters)
-        self.work += len(solution.states) + _WORK_OF_A_SOLVE
+        self.states = len(solution.states)
+        self.width = self.states / (1 + np.ptp(solution.states, axis=0).max())
+        self.work += self._work()
+        if solution.closed_classes > 1:
+            raise ModelError(
+                f"the model has {solution.closed_classes} closed classes, or sets of states that cells "
+                "enter and never leave, so it has no single steady state; add reactions that lead back, or "
+                "use simulate to see which one an initial state ends in"
+            )
         self.details["solver"] = solution.solver
         if self.sampling == "population" and solution.growth_rate is not None:
             self.details["growth_rate"] = float(solution.growth_rate)
         columns = dict(zip(solution.species, solution.states.T, strict=True))
         count = len(solution.states)
+        if solution.absorbed > 0.5 and not self.model.noise:
+            end = listing(
+                f"{name} = {columns[name][solution.probabilities.argmax()]}" for name in self.species
+            )
+            self.details["note"] = (
+                f"Every cell ends in the absorbing state {end}, where no reaction can fire."
+            )
         states = [columns[n] if n in columns else np.full(count, self.model.initial[n]) for n in self.species]
         if len(columns) == len(self.species):
             return Table(np.column_stack(states), solution.probabilities, solution.error)
         return Table(*rows.merged(np.column_stack(states), solution.probabilities), solution.error)
-
-
-def with_walks(model: Model, axes: Sequence[Axis], steps: int) -> Model:
-    """The model with a species for each axis, which counts from 0 to 2·steps across the Gaussian."""
-    h, arguments = _WALK_REACH / steps, model.arguments()
-    reactions, exponents = list(model.reactions), dict[str, str]()
-    for number, (source, shares, tau) in enumerate(axes, 1):
-        assert isinstance(source, LogNormalOU)
-        walker = unused_name(model, f"environment{number}")
-        z, pace = f"({h!r}*({walker} - {steps}))", math.exp(-(h**2) / 4) / (tau * h**2)
-        arguments["initial"][walker] = steps
-        arguments["reactions"] = reactions = [
-            *reactions,
-            f"-> {walker}; piecewise({pace!r}*exp({-h / 2!r}*{z}), {walker} < {2 * steps}, 0)",
-            f"{walker} -> ; {pace!r}*exp({h / 2!r}*{z})",
-        ]
-        for name, share in zip(source.parameters, shares.tolist(), strict=True):
-            exponents[name] = f"{exponents.get(name, -(source.sigma**2) / 2)} + {source.sigma * share!r}*{z}"
-    for name, exponent in exponents.items():
-        arguments["rules"][name] = f"{arguments['parameters'].pop(name)!r}*exp({exponent})"
-    return Model(**arguments)
-
-
-def _nodes(axes: list[Axis], step: float, reach: float) -> tuple[list[tuple[float, ...]], Floats]:
-    """Nodes and weights, from the centre outwards along each axis, since each solve starts from the last."""
-    rules = []
-    for axis in axes:
-        if isinstance(axis.source, Static) and is_discrete(axis.source):
-            try:
-                z, roots = rule(axis, 0)
-            except Unsolvable as error:
-                raise TooLarge(str(error)) from None
-            rules.append((z, roots**2))
-        else:
-            outwards = step * np.arange(1, math.ceil(reach / step) + 1)
-            z = np.concatenate([[0.0], -outwards, outwards])
-            rules.append((z, step * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)))
-    if math.prod(len(z) for z, _ in rules) > 10**6:
-        raise TooLarge("the model has too many sources of noise to solve in every environment")
-    points = np.stack(np.meshgrid(*(z for z, _ in rules), indexing="ij"), axis=-1).reshape(-1, len(axes))
-    weights = np.prod(np.meshgrid(*(w for _, w in rules), indexing="ij"), axis=0).ravel()
-    kept = weights > weights.max() * math.exp(
-        -((reach + 0.5) ** 2) / 2
-    )  # a box's corners hold next to nothing
-    return [tuple(point) for point in points[kept].tolist()], weights[kept]
-
-
-def _towards_zero(points: Floats) -> Floats:
-    """The weights that give the value at 0 of a polynomial through values at these points."""
-    return np.array([math.prod(b / (b - a) for b in points if b != a) for a in points], dtype=float)
 
 
 def _combined(tables: Sequence[Table], factors: Floats) -> Table:

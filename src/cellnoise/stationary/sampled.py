@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cellnoise.kinetics.starts import outlook
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime import progress
@@ -18,7 +19,7 @@ from cellnoise.stationary.sampled_modes import Settled, settle
 
 _FEWEST_CELLS, _FEWEST_SHORT_RUNS = 64, 1024  # of each mode, for an error that can itself be trusted
 _LONG_RUN = 4  # in burn-ins
-_SAMPLES_PER_BURN_IN = 16
+_LOOKS_IN_A_BURN_IN, _EVENTS_PER_LOOK = (16, 128), 5000
 _MOST_VALUES = 2e7
 _CHEAP_EVENTS, _CHEAP_SAMPLES = 1e8, 2e5  # worth having at any rtol, since a histogram wants more than a mean
 _LEAST_SPREAD = 0.25  # molecules; a species that is all but absent does not set the effort
@@ -71,7 +72,12 @@ def sample_lineages(
 ) -> Distribution:
     """by_age: weight each cell as a population does that doubles after every fixed period."""
     culture = Culture(model, seed, threads)
+    # A first and a last species stand for all, since each look into rare environments is dear.
+    rare = [
+        outlook(model, name).rare_relaxation_time for name in sorted({species[0], species[-1]}) if model.noise
+    ]
     found = settle(culture, effort.max_events)
+    found = found._replace(burn_in=max([found.burn_in, *(2 * time for time in rare)]))
     names = [name for name in model.species if name not in model.boundary] or list(model.species)
     recorded = [*species, *(name for name in names if name not in species)] if found.basins else list(species)
     is_slow = any(
@@ -79,10 +85,13 @@ def sample_lineages(
         for source in model.noise
     )
 
+    # Where runs are dear, more looks cost next to nothing, and help whatever forgets quickly.
+    looks = 2 * int(np.clip(found.burn_in * found.pace / _EVENTS_PER_LOOK, *_LOOKS_IN_A_BURN_IN) // 2)
+
     def run(count: int, burn_in: float) -> Runs:
         # A new cell is worth more than a longer run if the environment is slow, or if cells leak away.
         length = 1 if is_slow or any(found.left) else _LONG_RUN
-        times = burn_in * (1 + np.arange(length * _SAMPLES_PER_BURN_IN) / _SAMPLES_PER_BURN_IN)
+        times = burn_in * (1 + np.arange(length * looks) / looks)
         starts = np.arange(count * (len(found.starts) if found.basins else 1)) % len(found.starts)
         cells = culture.start(culture.new_environments(len(starts)), found.starts[starts])
         times += culture.schedule.last_switch

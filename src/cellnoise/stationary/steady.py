@@ -17,7 +17,7 @@ APPROXIMATE_METHODS = ("scaled", "gibbs", "hartree", "linear-noise")
 SAMPLINGS = ("lineage", "population")
 MAX_EVENTS = 2e9
 
-_WORK = {"auto": 1.5e6, "direct": 3e7}  # states solved for, over all environments
+_WORK = {"auto": 2e6, "direct": 1e8}  # allowed for extrinsic noise, in states of a one-species model
 
 
 def steady_state(
@@ -53,7 +53,8 @@ def steady_state(
 
     check_model(model)
     checks.choice("method", method, EXACT_METHODS + APPROXIMATE_METHODS)
-    names, sampling = _wanted(model, species), _sampling(model, sampling)
+    names = _wanted(model, species)
+    sampling = _sampling(model, sampling) if method in EXACT_METHODS or sampling else None
     tolerance = checks.number("tolerance", tolerance, at_least=1e-15, at_most=0.01)
     max_states = None if max_states is None else checks.whole_number("max_states", max_states, at_least=1)
     rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
@@ -68,7 +69,7 @@ def steady_state(
     if method in APPROXIMATE_METHODS:
         from cellnoise.stationary.approximate import METHODS
 
-        options |= {"sampling": sampling} if sampling else {}
+        options |= {"threads": threads} if method == "gibbs" else {}
         found = METHODS[method](model, rng=seed, **options)
         found = found if species is None else found.select(*names)
     elif options:
