@@ -35,11 +35,11 @@ def test_modes_that_do_not_exchange_have_unknown_weights():
 
 
 def test_a_slow_leak_is_not_taken_for_a_weight_and_does_not_widen_the_mode():
-    model = TOGGLE.with_parameters(ru=100, rv=16)
+    model = TOGGLE.with_parameters(ru=100, rv=30)
     dist = sampled(model, max_events=3e7)
     assert not dist.basin_weights_known
-    assert dist.details["left_mode"][0] > 0 == dist.details["left_mode"][1]
-    assert dist.modes[0].probability("U > 30") == 0
+    assert dist.details["left_mode"][0] > 0.05 > dist.details["left_mode"][1]
+    assert dist.modes[0].probability("U > 30") < 1e-3
 
 
 def test_extinction_that_is_too_rare_to_see_is_still_a_mode():

@@ -1,7 +1,7 @@
 """What the rate equations foretell: where cells might get stuck, and how slowly they relax."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -62,6 +62,12 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
             rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
     pace = equations.rates([_amounts(point) for point in stable]).sum(axis=-1).mean()
     return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps)
+
+
+def rare_relaxation_time(model: Model, species: Sequence[str]) -> float:
+    """Refuses as `outlook` does. The first and the last species stand for all, since each look is dear."""
+    names = sorted({species[0], species[-1]}) if model.noise else []
+    return max((outlook(model, name).rare_relaxation_time for name in names), default=0.0)
 
 
 def _amounts(point: FixedPoint) -> Floats:

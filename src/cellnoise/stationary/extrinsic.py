@@ -9,6 +9,7 @@ import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
 from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at
+from cellnoise.kinetics.starts import rare_relaxation_time
 from cellnoise.model import Model, Static
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
@@ -50,6 +51,8 @@ def solve_exactly(model: Model, species: Sequence[str], sampling: str | None, li
     static, moving = ([axis for axis in axes if (axis.tau < math.inf) == moves] for moves in (False, True))
     if axes:
         solver.check_affordable(len(static), len(moving))
+    if any(isinstance(axis.source, Static) for axis in static):
+        rare_relaxation_time(model, species)  # refuses at once most variances that do not exist
     table = (
         solver.extrapolated(static, moving)
         if moving
@@ -112,7 +115,7 @@ class _Solver:
         if best is None or best.error > _GOOD_ENOUGH:
             raise TooLarge("the model has too many states once its fluctuating environment is added to them")
         if growth[-1] is not None:
-            self.details["growth_rate"] = float(factors @ growth)
+            self.details["growth_rate"] = float(factors @ np.array(growth))
         below_zero = -float(np.minimum(best.probabilities, 0).sum())
         return Table(best.states, np.maximum(best.probabilities, 0), best.error + below_zero)
 

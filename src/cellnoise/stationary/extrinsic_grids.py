@@ -26,14 +26,14 @@ _WALK_REACH = 6.0  # standard deviations
 def with_walks(model: Model, axes: Sequence[Axis], steps: int) -> Model:
     """The model with a species for each axis, which counts from 0 to 2·steps across the Gaussian."""
     h, arguments = _WALK_REACH / steps, model.arguments()
-    reactions, exponents = list(model.reactions), dict[str, str]()
+    exponents: dict[str, str] = {}
     for number, (source, shares, tau) in enumerate(axes, 1):
         assert isinstance(source, LogNormalOU)
         walker = unused_name(model, f"environment{number}")
         z, pace = f"({h!r}*({walker} - {steps}))", math.exp(-(h**2) / 4) / (tau * h**2)
         arguments["initial"][walker] = steps
-        arguments["reactions"] = reactions = [
-            *reactions,
+        arguments["reactions"] = [
+            *arguments["reactions"],
             f"-> {walker}; piecewise({pace!r}*exp({-h / 2!r}*{z}), {walker} < {2 * steps}, 0)",
             f"{walker} -> ; {pace!r}*exp({h / 2!r}*{z})",
         ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.kinetics.starts import outlook
+from cellnoise.kinetics.starts import rare_relaxation_time
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime import progress
@@ -72,12 +72,9 @@ def sample_lineages(
 ) -> Distribution:
     """by_age: weight each cell as a population does that doubles after every fixed period."""
     culture = Culture(model, seed, threads)
-    # A first and a last species stand for all, since each look into rare environments is dear.
-    rare = [
-        outlook(model, name).rare_relaxation_time for name in sorted({species[0], species[-1]}) if model.noise
-    ]
+    rare = rare_relaxation_time(model, species)
     found = settle(culture, effort.max_events)
-    found = found._replace(burn_in=max([found.burn_in, *(2 * time for time in rare)]))
+    found = found._replace(burn_in=max(found.burn_in, 2 * rare))
     names = [name for name in model.species if name not in model.boundary] or list(model.species)
     recorded = [*species, *(name for name in names if name not in species)] if found.basins else list(species)
     is_slow = any(
@@ -141,6 +138,7 @@ def measure(
                 runs, count = runs.joined(run(more, burn_in)), count + more
         if culture.events - before > 2 * effort.max_events:
             break
+    assert drifting is not None
     raise ConvergenceError(
         f"the cells reach no steady state: {species[drifting]} still drifts after a burn-in of "
         f"{burn_in:.3g}. Its mean may not exist, as when a decay rate can come close to 0; look at "

@@ -42,7 +42,7 @@ class Culture:
         if placed.any() and (begin := self.schedule.last_switch * (1 + 1e-6)):
             self.advance(cells, np.array([begin]), [])
             self.restart(cells, begin, environments)
-        columns = [self.engine.columns[name] for name in self.model.species]
+        columns = np.array([self.engine.columns[name] for name in self.model.species])
         cells.states[np.ix_(placed, columns)] = counts[placed]
         # Each cell is looked at a random part of a cycle late, so every phase gets its due.
         phases = seeds.uniforms(self.seed, "delay", environments)

@@ -42,10 +42,10 @@ class Basins(NamedTuple):
 
     @classmethod
     def around(cls, modes: list[Floats]) -> "Basins":
-        """From each mode's values over (name, ...). Quantiles, so that a few strays change nothing."""
+        """From each mode's values over (name, ...). By the narrower side, which strays do not widen."""
         roots = [np.sqrt(values.reshape(len(values), -1)) for values in modes]
         low, centres, high = np.stack([np.quantile(r, [0.16, 0.5, 0.84], axis=1) for r in roots], axis=1)
-        return cls(centres, np.maximum((high - low) / 2, _LEAST_SPREAD))
+        return cls(centres, np.maximum(np.minimum(high - centres, centres - low), _LEAST_SPREAD))
 
     def distances(self, values: Floats) -> Floats:
         """From each mode, of values over (name, ...)."""
@@ -96,13 +96,13 @@ class _Search:
 
     def run(self) -> Settled:
         problem = f"one relaxation of the network takes about {self.span / 7:.3g}"
-        first: list[Floats] = []
         apart: Settled | None = None
         rises, level = np.zeros(len(self.names)), np.zeros(len(self.names))
-        for _ in range(_MOST_DOUBLINGS if self.least_work < 4 * _GRACE * self.max_events else 0):
-            if not (values := self._look()):
+        # The modes are located early, when cells have spread out but few have had time to leave.
+        first = self._look(self.span / 4) if self.least_work < 4 * _GRACE * self.max_events else []
+        for _ in range(_MOST_DOUBLINGS if first else 0):
+            if not (values := self._look(self.span)):
                 break
-            first = first or values
             modes, is_covered = self._modes(first, values)
             if len(modes) == 1:
                 problem = self._unsettled(np.concatenate([values[start] for start in modes], axis=1))
@@ -146,10 +146,10 @@ class _Search:
     def _pace(self) -> float:
         return max(float(self.cells.fired.mean()) / (2 * self.span), self.least_pace, 1 / self.span)
 
-    def _look(self) -> list[Floats]:
+    def _look(self, span: float) -> list[Floats]:
         """Run on to twice the span, in short steps; empty if the work passes its limit on the way."""
         seen = []
-        for elapsed in self.span * (1 + np.arange(1, SAMPLES + 1) / SAMPLES):
+        for elapsed in span * (1 + np.arange(1, SAMPLES + 1) / SAMPLES):
             if self._work(elapsed) > _GRACE * self.max_events:
                 return []
             time = np.array([self.culture.schedule.last_switch + elapsed])
