@@ -43,7 +43,13 @@ def run():
             _gene_box,
             {"spsolve": _by_lu, "solve_banded": _by_band},
         ),
-        ("repressilator", repressilator, "X", _repressilator_box, {"BiCGSTAB": _by_krylov}),
+        (
+            "repressilator",
+            repressilator,
+            "X",
+            _repressilator_box,
+            {"BiCGSTAB, ILU": _by_ilu, "BiCGSTAB, Jacobi": _by_jacobi},
+        ),
     ):
         seconds, solution = _ours(model)
         mean = solution.probabilities @ solution.states[:, model.species.index(species)]
@@ -98,7 +104,7 @@ def _gene_box():
 
 def _repressilator_box():
     made = [(at, 1, lambda *x, at=at: 30 / (1 + (x[at - 1] / 5) ** 3)) for at in range(3)]
-    return _box((66, 66, 66), made + [(at, -1, lambda *x, at=at: x[at]) for at in range(3)], (7, 7, 7))
+    return _box((62, 62, 62), made + [(at, -1, lambda *x, at=at: x[at]) for at in range(3)], (7, 7, 7))
 
 
 def _anchored(matrix, likely):
@@ -124,7 +130,14 @@ def _by_band(matrix, likely, counts):
     return solution / solution.sum(), counts
 
 
-def _by_krylov(matrix, likely, counts):
+def _by_jacobi(matrix, likely, counts):
+    matrix, supply = _anchored(matrix, likely)
+    scaling = sparse.diags_array(1 / matrix.diagonal())
+    solution = bicgstab(matrix, supply, np.full(len(supply), 1e-4), rtol=1e-10, M=scaling)[0]
+    return solution / solution.sum(), counts
+
+
+def _by_ilu(matrix, likely, counts):
     matrix, supply = _anchored(matrix, likely)
     factors = spilu(matrix.tocsc(), drop_tol=0.1, fill_factor=2, permc_spec="NATURAL", diag_pivot_thresh=0)
     preconditioner = LinearOperator(matrix.shape, factors.solve)

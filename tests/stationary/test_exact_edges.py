@@ -51,6 +51,13 @@ def test_each_fate_keeps_its_own_distribution():
     assert found == pytest.approx(0.25 * stats.poisson(5).pmf(x) + 0.75 * stats.poisson(60).pmf(x), abs=1e-10)
 
 
+def test_an_initial_state_far_away_costs_nothing():
+    solution = solved(["-> X; 5", "2 X -> X; X*(X - 1)"], X=10**9)
+    assert len(solution.states) < 1000
+    found = marginal(solution, "X")
+    assert found[2] / found[1] == pytest.approx(5 / 2)
+
+
 def test_parity_is_kept():
     found = marginal(solved(["-> 2 X; 10", "2 X -> ; (X - 1)/2"], X=7), "X")
     assert not found[::2].any()

@@ -80,7 +80,7 @@ class SwitchingTimes:
 def switching_times(
     model: Model, start: Place | None = None, target: Place | None = None, *, max_states: int = MAX_STATES
 ) -> SwitchingTimes:
-    """The exact mean time for a cell to get from `start` to `target`. Through division, one daughter is followed.
+    """The exact mean time for a cell to get from `start` to `target`. It follows one daughter.
 
     start: counts, such as {"U": 10}, where other species keep their initial counts; or a condition, such
         as "U > V", which stands for each stable state that meets it, or else for the likeliest state that

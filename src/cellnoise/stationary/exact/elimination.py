@@ -17,7 +17,7 @@ from cellnoise.stationary.exact.compiled import kernel
 from cellnoise.stationary.exact.dense import dwell_times
 from cellnoise.stationary.exact.graph import Graph
 
-MAX_OPERATIONS = 6e11
+MAX_OPERATIONS = 3e11
 MAX_BYTES = 2e9
 _BETWEEN_REPORTS = 2e9  # operations; Ctrl-C is heard at each report
 

@@ -5,10 +5,12 @@ Each jump away from it has a cost, the fall in the logarithm of the probability.
 credit is spent, and further rays from the new states fill the corners between them.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.stationary.exact.chain import Chain
+from cellnoise.stationary.exact.chain import Chain, Flags
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.rays import rays
 from cellnoise.stationary.exact.states import StateSet
@@ -16,6 +18,8 @@ from cellnoise.stationary.exact.states import StateSet
 _FIRST_REACH = 6.0  # standard deviations about a seed
 _SHORTEST_LIMIT = 6  # steps that a ray may always take
 _FIRST_STATES = 20_000
+_DOWNHILL = 30  # times cheaper
+_ROUGH_ERROR = 1e-3
 _TINY = 1e-305
 
 
@@ -26,7 +30,8 @@ def surround(chain: Chain, space: StateSet) -> None:
         with np.errstate(divide="ignore"):
             steps = ((_FIRST_REACH * width + 4) / np.abs(chain.jumps)).min(axis=1)
         space.add(seed[None])
-        _fill(chain, space, seed[None], np.ones(1), 1 / np.maximum(steps, 1.5), _FIRST_STATES)
+        costs = 1 / np.maximum(steps, 1.5)
+        _Grower(chain, space).fill(seed[None], np.ones(1), costs, _FIRST_STATES, downhill=False)
 
 
 def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, boldness: float) -> None:
@@ -37,7 +42,11 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
     chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds[graph.leaks]
     levels = np.log(np.maximum(importance, _TINY))
     credits = levels[tails] + np.log(graph.rates[graph.leaks])
+    roughly_right = credits.max() < np.log(_ROUGH_ERROR / len(credits))
     credits -= _negligible(credits, allowed)
+    notable = levels + np.log(graph.outflow + _TINY) > np.log(allowed / 30)
+    notable[tails[credits > 0]] = True
+    grower = _Grower(chain, space, _ceilings(graph, notable) if roughly_right else np.inf)
     wanted = np.flatnonzero((credits > 0) & (kinds < len(chain.jumps)))
     slopes, depths = _slopes(graph, space, levels, tails[wanted], kinds[wanted])
     limits = np.maximum(2 * depths, _SHORTEST_LIMIT)
@@ -45,11 +54,11 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
     costs = np.full(len(chain.jumps), credits.max() / _SHORTEST_LIMIT)
     for jump in np.unique(kinds[wanted]):
         costs[jump] = np.median(slopes[kinds[wanted] == jump])
-    tips, left = _shoot(chain, space, graph.states[tails[wanted]], kinds[wanted], credits[wanted], slopes)
+    tips, left = grower.shoot(graph.states[tails[wanted]], kinds[wanted], credits[wanted], slopes)
     daughters = np.flatnonzero((credits > 0) & (kinds == len(chain.jumps)))
     daughters = daughters[space.add(graph.beyond[daughters])]
     tips, left = np.concatenate([tips, graph.beyond[daughters]]), np.concatenate([left, credits[daughters]])
-    _fill(chain, space, tips, left, costs, 2 * graph.size + _FIRST_STATES)
+    grower.fill(tips, left, costs, 2 * graph.size + _FIRST_STATES, downhill=True)
 
 
 def _negligible(levels: Floats, allowed: float) -> float:
@@ -84,30 +93,57 @@ def _slopes(
     return (table[far, each] - table[near, each]) / np.maximum(distances[far] - distances[near], 1), depths
 
 
-def _shoot(
-    chain: Chain, space: StateSet, origins: Integers, jumps: Integers, credits: Floats, costs: Floats
-) -> tuple[Integers, Floats]:
-    """Add the rays' states, and return the new ones with the credit that they have left."""
-    lengths = np.ceil(credits / costs)
-    space.require_room(lengths.sum() / 8)  # rays overlap, and many are cut short
-    states, owners, steps = rays(chain, origins, jumps, lengths.astype(np.int64))
-    new = space.add(states)
-    owners = owners[new]
-    return states.take(new, axis=0), credits[owners] - steps[new] * costs[owners]
+def _ceilings(graph: Graph, notable: Flags) -> Floats:
+    """A bound for each species whose tail is already long enough, where only notches remain to be filled."""
+    ceilings = np.full(graph.states.shape[1], np.inf)
+    for at, counts in enumerate(graph.states.T):
+        least, most = counts[notable].min(), counts[notable].max()
+        if most + (most - least) / 10 < counts.max():
+            ceilings[at] = most + (most - least) / 10 + np.abs(graph.chain.jumps[:, at]).max(initial=0)
+    return ceilings
 
 
-def _fill(chain: Chain, space: StateSet, tips: Integers, credits: Floats, costs: Floats, most: int) -> None:
-    """Shoot rays from the tips and from all that they add, until about `most` states have been added."""
-    order, done = np.argsort(-costs), np.zeros(len(costs), dtype=np.int64)
-    enough = len(space) + most
-    while len(space) < enough and (done < len(tips)).any():
-        for jump in order:
-            fresh = done[jump] + np.flatnonzero(credits[done[jump] :] > 0)
-            done[jump] = len(tips)
-            fresh = fresh[space.find(tips.take(fresh, axis=0) + chain.jumps[jump]) < 0]
-            if len(fresh):
-                fresh = fresh[chain.rates(tips[fresh])[:, jump] > 0]
-            if len(fresh) and len(space) < 4 * enough:
-                jumps = np.full(len(fresh), jump)
-                new, left = _shoot(chain, space, tips[fresh], jumps, credits[fresh], costs[jumps])
-                tips, credits = np.concatenate([tips, new]), np.concatenate([credits, left])
+@dataclass(frozen=True)
+class _Grower:
+    chain: Chain
+    space: StateSet
+    ceilings: Floats | float = np.inf
+
+    def shoot(
+        self, origins: Integers, jumps: Integers, credits: Floats, costs: Floats, with_drift: bool = False
+    ) -> tuple[Integers, Floats]:
+        """Add the rays' states, and return the new ones with the credit that they have left."""
+        moves = self.chain.jumps[jumps]
+        room = np.where(moves > 0, (self.ceilings - origins) / np.maximum(moves, 1), np.inf).min(axis=1)
+        lengths = np.minimum(np.ceil(credits / costs), np.maximum(room, 0))
+        if with_drift:
+            lengths = np.minimum(lengths, np.abs(origins * moves).max(axis=1))
+        self.space.require_room(lengths.sum() / 8)  # rays overlap, and many are cut short
+        states, owners, steps = rays(self.chain, origins, jumps, lengths.astype(np.int64), with_drift)
+        new = self.space.add(states)
+        owners = owners[new]
+        return states.take(new, axis=0), credits[owners] - steps[new] * costs[owners]
+
+    def fill(self, tips: Integers, credits: Floats, costs: Floats, most: int, *, downhill: bool) -> None:
+        """Shoot rays from the tips and from all that they add, until about `most` states have been added.
+
+        `downhill` makes losses that go with the drift cheap, since probability flows that way from the tails.
+        """
+        chain, space = self.chain, self.space
+        moves = [(jump, True) for jump in np.argsort(-costs) if downhill and chain.jumps[jump].min() < 0]
+        moves += [(jump, False) for jump in np.argsort(-costs)]
+        done, enough = np.zeros(len(moves), dtype=np.int64), len(space) + most
+        while len(space) < enough and (done < len(tips)).any():
+            for at, (jump, with_drift) in enumerate(moves):
+                fresh = done[at] + np.flatnonzero(credits[done[at] :] > 0)
+                done[at] = len(tips)
+                if len(fresh):
+                    fresh = fresh[space.find(tips.take(fresh, axis=0) + chain.jumps[jump]) < 0]
+                if len(fresh):
+                    once = np.ones_like(fresh)
+                    fresh = fresh[rays(chain, tips[fresh], jump * once, once, with_drift)[1]]
+                if len(fresh) and len(space) < 4 * enough:
+                    jumps = np.full(len(fresh), jump)
+                    each = costs[jumps] / (_DOWNHILL if with_drift else 1)
+                    new, left = self.shoot(tips[fresh], jumps, credits[fresh], each, with_drift)
+                    tips, credits = np.concatenate([tips, new]), np.concatenate([credits, left])

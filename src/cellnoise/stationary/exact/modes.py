@@ -56,12 +56,14 @@ def weigh(graph: Graph, pins: Integers, rates: Floats, leaks: Floats, start: int
     if len(pins) == 1:
         return Weights(np.ones(1))
     rates = np.where(rates > SMALLEST_RATE, rates, 0)
-    ends: list[tuple[Integers, Floats]] = []
-    tops: list[int] = []
-    for members in sorted(_closed(rates), key=lambda members: leaks[members].sum()):
-        if not tops or graph.never_reaches(pins[members[0]], pins[tops]):
-            ends.append((members, balance(rates[np.ix_(members, members)])))
-            tops.append(members[ends[-1][1].argmax()])
+    classes = sorted(_closed(rates), key=lambda members: leaks[members].sum())
+    for at in reversed(range(len(classes))):  # a class may seem closed only because the set is too small
+        if len(classes) > 1 and graph.outflow[own := pins[classes[at][0]]]:
+            others = pins[[members[0] for members in classes[:at] + classes[at + 1 :]]]
+            if not graph.never_reaches(own, others):
+                del classes[at]
+    ends = [(members, balance(rates[np.ix_(members, members)])) for members in classes]
+    tops = [members[within.argmax()] for members, within in ends]
     rest = np.delete(np.arange(len(pins)), tops)
     arriving = rates[np.ix_(rest, tops)]
     times = dwell_times(rates[np.ix_(rest, rest)], arriving.sum(axis=1) + leaks[rest])

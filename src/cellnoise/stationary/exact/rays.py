@@ -1,5 +1,7 @@
 """Moving through a chain by many repeats of one jump at a time, without passing a rate of zero."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cellnoise.runtime.checks import Integers
@@ -8,7 +10,7 @@ from cellnoise.stationary.exact.states import StateSet
 
 _BEAM = 8
 _PATIENCE = 25  # turns of a search that may pass without coming closer
-_LONGEST = 2**14
+_LONGEST = 2**12
 _TURNS = 400
 
 
@@ -19,15 +21,22 @@ def runs(lengths: Integers) -> tuple[Integers, Integers]:
 
 
 def rays(
-    chain: Chain, origins: Integers, jumps: Integers, lengths: Integers
+    chain: Chain, origins: Integers, jumps: Integers, lengths: Integers, with_drift: bool = False
 ) -> tuple[Integers, Integers, Integers]:
-    """The states that each origin reaches by its jump, with the ray and the count of steps for each."""
+    """The states that each origin reaches by its jump, with the ray and the count of steps for each.
+
+    `with_drift` ends a ray where the mean motion turns against it.
+    """
     owners, steps = runs(lengths)
     kinds = jumps[owners]
     moves = chain.jumps.take(kinds, axis=0)
     before = origins.take(owners, axis=0) + steps[:, None] * moves
     after = before + moves
-    blocked = ~(chain.rates(before)[np.arange(len(owners)), kinds] > 0)
+    rates = chain.rates(before)
+    blocked = ~(rates[np.arange(len(owners)), kinds] > 0)
+    if with_drift:
+        with np.errstate(invalid="ignore"):
+            blocked |= ~(np.einsum("sj,sj->s", rates, (chain.jumps @ chain.jumps.T)[kinds]) > 0)
     if chain.goal:
         blocked |= chain.goal(after)
     blocks = blocked.cumsum()
@@ -36,7 +45,7 @@ def rays(
 
 
 def reaches(chain: Chain, origin: Integers, target: Integers) -> bool:
-    """Whether a short best-first search finds a path. False is no proof that there is none."""
+    """Whether a short best-first search finds a path through counts. False is no proof that there is none."""
     seen = StateSet(len(origin), 2**62)
     seen.add(origin[None])
     waiting, best, idle = origin[None], np.inf, 0
@@ -48,10 +57,15 @@ def reaches(chain: Chain, origin: Integers, target: Integers) -> bool:
         best, idle = (distances.min(), 0) if distances.min() < best else (best, idle + 1)
         order = distances.argsort()
         beam, waiting = waiting[order[:_BEAM]], waiting[order[_BEAM:]]
-        lengths = ((target - beam) @ chain.jumps.T // sizes).clip(1, _LONGEST)
+        lengths = np.maximum((target - beam) @ chain.jumps.T // sizes, 1)
+        strides = 1 + lengths[0] // _LONGEST  # along a very long ray, rates are checked at intervals
+        lengths //= strides
         lengths[1:] = np.minimum(lengths[1:], 16)  # long rays are costly, and the leader's are enough
         members, jumps = np.indices(lengths.shape).reshape(2, -1)
-        states, owners, steps = rays(chain, beam[members], jumps, lengths.ravel())
+        striding = replace(chain, jumps=chain.jumps * strides[:, None])
+        states, owners, steps = rays(striding, beam[members], jumps, lengths.ravel())
+        valid = states.min(axis=1) >= 0
+        states, owners, steps = states[valid], owners[valid], steps[valid]
         states = states[(steps == 1) | (np.diff(owners, append=-1) != 0)]
         waiting = np.concatenate([waiting, states[seen.add(states)]])
     return bool(seen.find(target[None])[0] >= 0)

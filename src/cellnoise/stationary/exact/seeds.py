@@ -29,7 +29,8 @@ def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
         raise TooLarge.because(f"it needs about {needed:.0e} states, and the limit is {max_states:,}")
 
     seeds: dict[tuple[int, ...], Floats] = {}
-    sure = True
+    sure = True  # that the initial state has no bearing on the result
+    forgets_start = settles and equations.first_order and not model.division
     for point, (width, _) in zip(points, spreads, strict=True):
         amounts = np.array(list(point.state.values()))
         if not (point.stable or not settles or (amounts == 0).any()):
@@ -40,7 +41,7 @@ def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
         found = reaches(chain, initial, seed)
         if found or (point.stable and not chain.population):
             seeds[tuple(seed)] = width
-            sure = sure and found and reaches(chain, seed, initial)
+            sure = sure and found and (forgets_start or reaches(chain, seed, initial))
     return replace(
         chain,
         seeds=np.array(list(seeds) or [initial], dtype=np.int64),

@@ -20,7 +20,7 @@ from cellnoise.stationary.exact.states import StateSet
 TOLERANCE = 1e-11
 MAX_STATES = 2_000_000
 
-_MARGIN = 1e-2  # growth aims this far below the tolerance, to save a round
+_MARGIN = 0.03  # growth aims this far below the tolerance, to save a round
 _UNFOLLOWED = 1e-2  # the share of switches that may leak before they end
 _BLIND_STEP = 1e10  # the fall in leak to aim for while there is no flux to compare it with
 _RAREST_FLUX = 1e-100
@@ -105,7 +105,7 @@ class ChainSolver:
                     _passage_time(graph, found, arrivals) if chain.goal else None,
                 )
             if not chain.confined and error > 1e-3 and graph.size > min(_ENDLESS, self.max_states / 8):
-                raise _endless(graph, (harm @ shapes) * leaking)
+                _refuse_endless(graph, (harm @ shapes) * leaking)
             if slowest > 1 / SMALLEST_RATE:
                 break
             harm += waiting * self.tolerance / _UNFOLLOWED * np.where(unfollowed > 0.5, _BLIND_STEP, 1)
@@ -172,14 +172,17 @@ def _alike(old: Chain, new: Chain) -> bool:
 
 
 def _slowest_time(graph: Graph, probabilities: Floats) -> float:
-    """The wait for the rarest jump, or the time for a species to diffuse across its distribution."""
+    """The wait for the rarest jump, or the time for a species to diffuse or drift across its distribution."""
     fluxes = graph.jump_rates @ probabilities
     division = float(graph.division_rates @ probabilities)
     rarest = min((flux for flux in (*fluxes, division) if flux), default=np.inf)
     slowest = 1 / max(rarest, _RAREST_FLUX)
-    for counts, diffusion in zip(graph.states.T, fluxes @ graph.chain.jumps**2 / 2, strict=True):
+    jumps = graph.chain.jumps
+    drifts = np.abs(jumps.T.astype(float) @ graph.jump_rates) @ probabilities
+    for counts, diffusion, drift in zip(graph.states.T, fluxes @ jumps**2 / 2, drifts, strict=True):
         if diffusion > _RAREST_FLUX:
-            slowest = max(slowest, probabilities @ (counts - probabilities @ counts) ** 2 / diffusion)
+            variance = probabilities @ (counts - probabilities @ counts) ** 2
+            slowest = max(slowest, variance / max(diffusion, np.sqrt(variance) * drift / 4))
     return float(slowest)
 
 
@@ -195,10 +198,11 @@ def _too_far() -> TooLarge:
     )
 
 
-def _endless(graph: Graph, losses: Floats) -> ModelError:
+def _refuse_endless(graph: Graph, losses: Floats) -> None:
+    """Raise if cells leave the set at counts far above any that they start with."""
     where: Integers = graph.states[losses.argmax()]
-    growing = int((where - graph.chain.seeds[0]).argmax())
-    return ModelError(
-        f"the model has no stationary distribution: {graph.chain.names[growing]} passes {where[growing]:,} "
-        "and no stable state holds it back; add a reaction or division that removes it"
-    )
+    if where.max() > 10 * graph.chain.seeds.sum(axis=1).max() + 100:
+        raise ModelError(
+            f"the model has no stationary distribution: {graph.chain.names[where.argmax()]} passes "
+            f"{where.max():,} and no stable state holds it back; add a reaction or division that removes it"
+        )
