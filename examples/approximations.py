@@ -40,7 +40,7 @@ compare(
 )
 
 print("\ngene, which is linear, so that linear noise has its exact moments")
-for options in [*reversed(theories), {"method": "gibbs"}, {"method": "gibbs", "moves": "plain"}]:
+for options in [*reversed(theories), *({"method": "gibbs", "moves": m} for m in ("reactions", "plain"))]:
     print(f"{options}: {moments(cn.steady_state(cn.example('gene'), rng=1, **options), ['Gon', 'M', 'P'])}")
 
 figure, panels = plt.subplots(3, 3, figsize=(9, 8), layout="constrained")

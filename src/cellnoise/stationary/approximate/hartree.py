@@ -81,8 +81,8 @@ def _self_consistent(network: Network, lattice: Lattice, start: Integers) -> lis
         history = [*history[-_MEMORY:], (marginals, answers)]
         marginals = _extrapolated(history)
     raise ConvergenceError(
-        f"the Hartree approximation did not settle in {_MOST_ROUNDS:,} rounds, as can happen near the edge of "
-        "bistability; use method 'auto' or 'linear-noise'"
+        f"the Hartree approximation did not settle in {_MOST_ROUNDS:,} rounds, as can happen near the "
+        "edge of bistability; use method 'auto' or 'linear-noise'"
     )
 
 

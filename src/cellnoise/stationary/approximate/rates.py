@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from cellnoise.model import Model
+from cellnoise.model.expressions import Call, Expression, Name, call, rewrite
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ModelError, listing
@@ -33,10 +34,17 @@ def compiled_address(model: Model) -> int:
     from cellnoise.simulation.cache import compiled_module
     from cellnoise.simulation.source import PREAMBLE, Function
 
+    def whole_power(node: Expression) -> Expression | None:
+        """A Hill exponent such as 2, written in so that the power becomes a product."""
+        match node:
+            case Call("^", (base, Name(name))) if model.parameters.get(name) in (1, 2, 3, 4):
+                return call("^", base, model.parameters[name])
+        return None
+
     places = {name: place for place, name in enumerate([*model.species, *model.parameters])}
     function = Function("fill(cell)", places)
     for place, law in enumerate(model.propensities, len(places)):
         # One state at a time, the library's power is quicker than the vector one that is not `brittle`.
-        function.add(f"cell[{place}] = {function.value(law, brittle=True)}")
+        function.add(f"cell[{place}] = {function.value(rewrite(law, whole_power), brittle=True)}")
     entry = "@entry\ndef rates(cell, lanes, steps, tables):\n    fill(cell)\n    return 0\n"
     return int(compiled_module("\n".join([PREAMBLE, function.returning(), entry])).rates.address)
