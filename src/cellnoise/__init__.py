@@ -8,11 +8,16 @@ from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
     from cellnoise.examples import example
+    from cellnoise.fitting import Condition, Fit, Readout, compare_fits, fit
     from cellnoise.formats import load, load_result, save
     from cellnoise.formats.fcs import read_flow
     from cellnoise.formats.tables import read_table
     from cellnoise.formats.tracks import read_tracks
     from cellnoise.kinetics import FixedPoint, fixed_points
+    from cellnoise.landscape.calibration import match_scale
+    from cellnoise.landscape.diffusion import estimate_diffusion
+    from cellnoise.landscape.diffusion_result import Diffusion
+    from cellnoise.landscape.growth import Growth, estimate_growth
     from cellnoise.measurements.channel import Channel, as_channel
     from cellnoise.measurements.flow import FlowSample
     from cellnoise.measurements.on_fraction import on_fraction
@@ -39,6 +44,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "examples": ("example",),
+    "fitting": ("Condition", "Fit", "Readout", "compare_fits", "fit"),
     "formats": ("load", "load_result", "save"),
     "formats.fcs": ("read_flow",),
     "measurements.channel": ("Channel", "as_channel"),
@@ -49,6 +55,10 @@ _HOMES = {
     "formats.tracks": ("read_tracks",),
     "measurements.tracks": ("Tracks",),
     "kinetics": ("FixedPoint", "fixed_points"),
+    "landscape.calibration": ("match_scale",),
+    "landscape.diffusion": ("estimate_diffusion",),
+    "landscape.diffusion_result": ("Diffusion",),
+    "landscape.growth": ("Growth", "estimate_growth"),
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
     "simulation": ("simulate",),
@@ -77,18 +87,23 @@ __all__ = [
     "Autocorrelation",
     "CellNoiseError",
     "Channel",
+    "Condition",
     "ConvergenceError",
+    "Diffusion",
     "Distribution",
     "Division",
     "Event",
+    "Fit",
     "FixedPoint",
     "FlowSample",
+    "Growth",
     "LogNormalOU",
     "MeasuredOnFraction",
     "Model",
     "ModelError",
     "NoiseDecomposition",
     "NoiseSensitivity",
+    "Readout",
     "ResponseTimes",
     "Series",
     "SimulationError",
@@ -98,13 +113,18 @@ __all__ = [
     "__version__",
     "as_channel",
     "autocorrelation",
+    "compare_fits",
     "decompose_noise",
     "decompose_reporters",
     "detailed_balance_error",
+    "estimate_diffusion",
+    "estimate_growth",
     "example",
+    "fit",
     "fixed_points",
     "load",
     "load_result",
+    "match_scale",
     "on_fraction",
     "plot",
     "read_flow",
