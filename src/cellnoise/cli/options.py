@@ -31,6 +31,14 @@ SystemSize = Annotated[
 Threads = Annotated[
     int | None, Option("--threads", metavar="N", help="Threads to use; by default, all cores.")
 ]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."),
+]
+Checkpoint = Annotated[
+    Path | None,
+    Option("--checkpoint", metavar="FOLDER", help="Keep finished parts there, and resume from them."),
+]
 Seed = Annotated[
     int | None, Option("--seed", metavar="N", help="Repeat a run; by default a new seed is drawn.")
 ]

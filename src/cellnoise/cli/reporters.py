@@ -41,6 +41,7 @@ def reporters(
         int | None, Option(metavar="ROW", help="The row with the names, or 0 for none; by default found.")
     ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
@@ -75,6 +76,7 @@ def reporters(
             unbiased=unbiased,
             resamples=resamples,
             rng=seed,
+            executor=scheduler,
         )
     deliver(
         result, lambda: print_json(result.to_dict()) if as_json else typer.echo(_summary(result)), out, plot

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.executors import Executor, map_on
 
 Statistic = Callable[[Floats], Floats]
 
@@ -27,7 +28,13 @@ class Estimates(NamedTuple):
     high: Floats
 
 
-def bootstrap(features: Floats, statistic: Statistic, resamples: int, rng: np.random.Generator) -> Estimates:
+def bootstrap(
+    features: Floats,
+    statistic: Statistic,
+    resamples: int,
+    rng: np.random.Generator,
+    executor: Executor = None,
+) -> Estimates:
     """Resample the columns of `features`, which has a row for each quantity that is averaged.
 
     `statistic` takes a row of averages for each quantity, and returns a row for each estimate.
@@ -48,7 +55,9 @@ def bootstrap(features: Floats, statistic: Statistic, resamples: int, rng: np.ra
 
     value, scale = evaluate(np.full((1, count), 1 / count))
     batches = np.diff([*range(0, resamples, _RESAMPLES_AT_ONCE), resamples])
-    values, scales = np.concatenate([evaluate(_weights(int(n), count, rng)) for n in batches], axis=-1)
+    streams = list(zip(batches.tolist(), rng.spawn(len(batches)), strict=True))
+    found = map_on(executor, "Resampling", lambda part: evaluate(_weights(part[0], count, part[1])), streams)
+    values, scales = np.concatenate(found, axis=-1)
     # A resample of tied values has no spread of its own.
     scales = np.where(scales > 1e-6 * scale, scales, scale)
     pivots = np.divide(values - value, scales, out=np.zeros_like(values), where=scales > 0)

@@ -11,6 +11,7 @@ from cellnoise.estimation.bootstrap import bootstrap
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
@@ -28,6 +29,7 @@ def decompose_reporters(
     unbiased: bool = False,
     resamples: int = 2000,
     rng: Seed = None,
+    executor: Executor = None,
 ) -> NoiseDecomposition:
     """Split the noise of two measured reporters, with bootstrap errors and 95% intervals.
 
@@ -37,6 +39,7 @@ def decompose_reporters(
     normalize: divide each channel by its mean. Without that, a difference in gain counts as intrinsic.
     unbiased: divide variances by n − 1. The default is n, as in the published formulas.
     rng: the seed of the resampling. The estimates themselves do not depend on it.
+    executor: where to resample, as for `simulate`.
     """
     resamples = checks.whole_number("resamples", resamples, at_least=200, at_most=1e6)
     seed = resolve_seed(rng)
@@ -66,7 +69,7 @@ def decompose_reporters(
 
     a, b = pairs / means[:, None] - 1
     generator = np.random.default_rng(stream(seed, "bootstrap"))
-    estimates = bootstrap(np.array([a, b, a * a, a * b, b * b]), figures, resamples, generator)
+    estimates = bootstrap(np.array([a, b, a * a, a * b, b * b]), figures, resamples, generator, executor)
     value, stderr, low, high = (Figures(*row.tolist()) for row in estimates)
     kept = np.sort(generator.choice(cells, min(cells, _PAIRS_KEPT), replace=False))
     details = {
