@@ -124,11 +124,11 @@ def test_a_population_is_the_leading_eigenvector():
     assert solution.growth_rate == pytest.approx(values.real.max(), rel=1e-11)
 
 
-@pytest.mark.parametrize(("sampling", "mean"), [("lineage", 200), ("population", 100)])
+@pytest.mark.parametrize(("sampling", "mean"), [("lineage", 20), ("population", 10)])
 def test_division_alone_holds_a_stable_protein(sampling, mean):
-    model = cn.Model(["-> X; 100"], division=cn.Division(1, "X"))
-    solution = MasterEquation(model.replace(reactions=["-> X; 10"]), sampling=sampling).solve()
-    assert moments(solution, "X")[0] == pytest.approx(mean / 10, rel=1e-9)
+    model = cn.Model(["-> X; 10"], division=cn.Division(1, "X"))
+    solution = MasterEquation(model, sampling=sampling).solve()
+    assert moments(solution, "X")[0] == pytest.approx(mean, rel=1e-9)
 
 
 def test_a_very_slow_promoter_is_not_left_out():
