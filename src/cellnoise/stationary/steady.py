@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.expressions import Expression, Name
 from cellnoise.model.transforms import upstream_of
@@ -18,6 +20,7 @@ SAMPLINGS = ("lineage", "population")
 MAX_EVENTS = 2e9
 
 _WORK = {"auto": 2e6, "direct": 1e8}  # allowed for extrinsic noise, in states of a one-species model
+_STATES_IN_THREE_DIMENSIONS = 300_000  # or more; past this, sampling is much quicker
 
 
 def steady_state(
@@ -30,7 +33,7 @@ def steady_state(
     tolerance: float = 1e-12,
     max_states: int | None = None,
     rtol: float = 0.01,
-    max_events: float = MAX_EVENTS,
+    max_events: float | None = None,
     rng: Seed = None,
     threads: int | None = None,
     **options: Any,
@@ -57,6 +60,8 @@ def steady_state(
     sampling = _sampling(model, sampling) if method in EXACT_METHODS or sampling else None
     tolerance = checks.number("tolerance", tolerance, at_least=1e-15, at_most=0.01)
     max_states = None if max_states is None else checks.whole_number("max_states", max_states, at_least=1)
+    if max_events is None:  # each event of a large network costs more
+        max_events = MAX_EVENTS / min(max(len(model.reactions) / 25, 1), 10)
     rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
     max_events, seed, threads = (
         checks.positive("max_events", max_events),
@@ -104,6 +109,8 @@ def _solved(
     from cellnoise.stationary.extrinsic import Limits, solve_exactly
 
     try:
+        if method == "auto" and not model.noise and _dimensions(model) >= 3:
+            max_states = max_states or _STATES_IN_THREE_DIMENSIONS
         limits = Limits(tolerance, max_states, _WORK[method])
         return solve_exactly(model, names, sampling if model.division else None, limits)
     except (TooLarge, Unsupported) as error:
@@ -111,6 +118,15 @@ def _solved(
             return None
         error.problem += "" if "simulation" in error.problem else "; use method='simulation'"
         raise
+
+
+def _dimensions(model: Model) -> int:
+    """The directions in which counts can move, less one for each conserved pool, which is seldom large."""
+    moving = {name for change in model.changes for name in change}
+    if not 0 < len(moving) <= 20:
+        return len(moving)
+    rank = np.linalg.matrix_rank([[change.get(name, 0) for name in moving] for change in model.changes])
+    return 2 * int(rank) - len(moving)
 
 
 def _sampled(
