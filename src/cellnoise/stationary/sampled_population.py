@@ -2,8 +2,8 @@
 
 A lineage that has divided n times stands for 2ⁿ cells. Islands of lineages are carried forward in short
 steps, and after each the island is redrawn with those weights, which keeps its size fixed. Islands are
-independent, and so give the error. A small island favours slow dividers a little, so the answer is accepted
-only when islands of a quarter the size give the same.
+independent, and so give the error. An island of fixed size favours slow dividers, so each is weighted by how
+much it would lately have grown, and the answer is accepted only when smaller islands give the same.
 """
 
 import dataclasses
@@ -16,6 +16,7 @@ from cellnoise.model import Model
 from cellnoise.model.expressions import Name, call
 from cellnoise.model.transforms import unused_name
 from cellnoise.runtime import seeds
+from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError, ModelError
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.sampled import Effort, Runs, as_distribution, measure, sample_lineages
@@ -26,7 +27,7 @@ _ISLANDS = 32
 _SIZES = (128, 512, 2048, 8192)
 _LOOKS = 8  # at each island, over one burn-in
 _DIVISIONS_IN_A_STEP = 0.5  # of the average cell
-_MOST_BIAS = 3  # of the smaller islands, in units of rtol; the larger ones have a quarter of it
+_MOST_BIAS = 3  # of the smaller islands, in units of rtol
 
 
 def sample_population(
@@ -106,12 +107,15 @@ class _Islands:
         rng = np.random.default_rng(seeds.stream(culture.seed, "islands", int(environments[0])))
         begin, seen = culture.schedule.last_switch, []
         time, step = begin, burn_in / 256
+        growth: list[tuple[float, Floats]] = []  # the logarithm of each island's, in each step
+        weights = []
         for look in begin + burn_in * (1 + np.arange(_LOOKS) / _LOOKS):
             while time < look:
                 time, is_whole_step = min(time + step, look), time + step <= look
                 values = culture.advance(cells, np.array([time]), self.names)[..., 0]
                 divisions = values[0].reshape(count, self.size)
                 shares = np.cumsum(2 ** (divisions - divisions.max(axis=1, keepdims=True)), axis=1)
+                growth.append((time, np.log2(shares[:, -1] / self.size) + divisions.max(axis=1)))
                 # Evenly spaced draws, which add less noise than independent ones.
                 edges = np.floor(self.size * (shares / shares[:, -1:]) + rng.random((count, 1))).astype(int)
                 chosen = np.arange(total).repeat(np.diff(edges, axis=1, prepend=0).ravel())
@@ -121,5 +125,8 @@ class _Islands:
                 if is_whole_step:
                     step *= min(_DIVISIONS_IN_A_STEP / max(divisions.mean(), 1e-9), 2)
             seen.append(values[1:, chosen].reshape(-1, count, self.size))
+            lately = np.sum([rise for end, rise in growth if end > time - burn_in / 2], axis=0)
+            sizes = 2 ** (lately - lately.max())
+            weights.append(sizes / sizes.mean())
         samples = np.concatenate(seen, axis=-1)
-        return Runs(samples, np.ones(samples.shape[1:]), np.zeros(count, np.int64))
+        return Runs(samples, np.column_stack(weights).repeat(self.size, axis=1), np.zeros(count, np.int64))
