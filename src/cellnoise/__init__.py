@@ -14,10 +14,17 @@ if TYPE_CHECKING:
     from cellnoise.formats.tables import read_table
     from cellnoise.formats.tracks import read_tracks
     from cellnoise.kinetics import FixedPoint, fixed_points
+    from cellnoise.landscape.analysis import LandscapeAnalysis, analyse_landscape
     from cellnoise.landscape.calibration import match_scale
+    from cellnoise.landscape.demo import landscape_demo
     from cellnoise.landscape.diffusion import estimate_diffusion
     from cellnoise.landscape.diffusion_result import Diffusion
     from cellnoise.landscape.growth import Growth, estimate_growth
+    from cellnoise.landscape.landscape import Landscape
+    from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
+    from cellnoise.landscape.relaxation import Relaxation
+    from cellnoise.landscape.sorting import read_sorting
+    from cellnoise.landscape.two_state import TwoStateFit, fit_two_state
     from cellnoise.measurements.channel import Channel, as_channel
     from cellnoise.measurements.flow import FlowSample
     from cellnoise.measurements.on_fraction import on_fraction
@@ -55,6 +62,13 @@ _HOMES = {
     "formats.tracks": ("read_tracks",),
     "measurements.tracks": ("Tracks",),
     "kinetics": ("FixedPoint", "fixed_points"),
+    "landscape.analysis": ("LandscapeAnalysis", "analyse_landscape"),
+    "landscape.demo": ("landscape_demo",),
+    "landscape.landscape": ("Landscape",),
+    "landscape.rates": ("SwitchingRates", "WaitingTimes"),
+    "landscape.relaxation": ("Relaxation",),
+    "landscape.sorting": ("read_sorting",),
+    "landscape.two_state": ("TwoStateFit", "fit_two_state"),
     "landscape.calibration": ("match_scale",),
     "landscape.diffusion": ("estimate_diffusion",),
     "landscape.diffusion_result": ("Diffusion",),
@@ -97,6 +111,8 @@ __all__ = [
     "FixedPoint",
     "FlowSample",
     "Growth",
+    "Landscape",
+    "LandscapeAnalysis",
     "LogNormalOU",
     "MeasuredOnFraction",
     "Model",
@@ -104,13 +120,18 @@ __all__ = [
     "NoiseDecomposition",
     "NoiseSensitivity",
     "Readout",
+    "Relaxation",
     "ResponseTimes",
     "Series",
     "SimulationError",
     "Static",
+    "SwitchingRates",
     "SwitchingTimes",
     "Tracks",
+    "TwoStateFit",
+    "WaitingTimes",
     "__version__",
+    "analyse_landscape",
     "as_channel",
     "autocorrelation",
     "compare_fits",
@@ -121,13 +142,16 @@ __all__ = [
     "estimate_growth",
     "example",
     "fit",
+    "fit_two_state",
     "fixed_points",
+    "landscape_demo",
     "load",
     "load_result",
     "match_scale",
     "on_fraction",
     "plot",
     "read_flow",
+    "read_sorting",
     "read_table",
     "read_tracks",
     "response_times",

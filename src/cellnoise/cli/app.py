@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from cellnoise.cli.autocorrelation import autocorrelation
 from cellnoise.cli.examples import examples
 from cellnoise.cli.flow import flow
+from cellnoise.cli.landscape import landscape
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
@@ -19,6 +20,7 @@ from cellnoise.cli.steady import steady
 from cellnoise.cli.sweep import sweep
 from cellnoise.cli.switching import switching
 from cellnoise.cli.tracks import tracks
+from cellnoise.cli.two_state import two_state
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
 
@@ -64,6 +66,8 @@ for _command in (
     sensitivity,
     sweep,
     tracks,
+    landscape,
+    two_state,
     examples,
 ):
     app.command()(_command)

@@ -65,6 +65,11 @@ def plot(
 
         return plot_flow(result, figure)
 
+    from cellnoise.plots import landscapes
+
+    if isinstance(result, landscapes.KINDS):
+        return landscapes.plot_landscape(result, figure)
+
     from cellnoise.variability.autocorrelation_result import Autocorrelation
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition

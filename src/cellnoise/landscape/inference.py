@@ -1,0 +1,137 @@
+"""A landscape and its bootstrap replicates, from a steady-state sample and tracks.
+
+Each replicate refits the mixture to resampled events, and takes D, the gain and growth from one and the same
+resample of the tracks.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from cellnoise.estimation.mixtures import MOST_COMPONENTS, Mixture, fit_mixture, refit
+from cellnoise.landscape.building import checked_ratio, growth_step
+from cellnoise.landscape.calibration import match_scale
+from cellnoise.landscape.checks import check_lines
+from cellnoise.landscape.diffusion import estimate_diffusion
+from cellnoise.landscape.diffusion_result import Diffusion
+from cellnoise.landscape.evidence import Evidence, check_landscape
+from cellnoise.landscape.growth import Growth, estimate_growth
+from cellnoise.landscape.growth_rates import given_growth, intensities_around
+from cellnoise.landscape.recipe import CORRECTIONS, Recipe
+from cellnoise.landscape.sample import binned
+from cellnoise.landscape.terrain import THINNING, averaged, borders, grid_for
+from cellnoise.measurements.channel import as_channel
+from cellnoise.runtime import checks, progress
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.seeds import Seed, resolve_seed, stream
+
+if TYPE_CHECKING:
+    from cellnoise.landscape.landscape import Landscape
+
+Kind = TypeVar("Kind", bound="Landscape")
+
+_FEWEST_EVENTS = 200
+_LEFT_OUT = 1e-4  # the share of the mixture that may lie beyond each end of the grid
+
+
+def infer(
+    kind: type[Kind],
+    intensities: Any,
+    tracks: Any,
+    growth: Any,
+    correction: str,
+    ratio: float | None,
+    threshold: float | None,
+    components: int | None,
+    gain: float | None,
+    resamples: int,
+    rng: Seed,
+) -> Kind:
+    seed, channel = resolve_seed(rng), as_channel(intensities, "intensity")
+    resamples = checks.whole_number("resamples", resamples, at_least=40, at_most=2000)
+    checks.choice("correction", correction, CORRECTIONS)
+    if growth is None:
+        raise CellNoiseError(
+            "unequal growth can reverse the rates; give growth='tracks' or 'equal', or its rates"
+        )
+    if len(channel) < _FEWEST_EVENTS:
+        raise CellNoiseError(f"a steady state needs at least {_FEWEST_EVENTS} cells, got {len(channel)}")
+    diffusion = _diffusion(tracks, resamples, seed)
+    coordinate, scale = diffusion.coordinate, match_scale(diffusion, channel, gain)
+    sample = binned(channel, coordinate)
+    data = sample.histogram
+    with located(channel.name):
+        size = 2 if correction == "reweight" and components is None else components
+        mixture = fit_mixture(data, size, most=MOST_COMPONENTS)
+    ratio, known = checked_ratio(correction, ratio, mixture), (float(data.edges[0]), float(data.edges[-1]))
+    y = _grid(mixture, known)
+    coarse = y[::THINNING]
+
+    def step() -> float:
+        return growth_step(threshold, mixture, coordinate, known)
+
+    measured = None
+    if isinstance(growth, str) and growth == "tracks":
+        border = None if threshold is None else float(coordinate.inverse(step())) / scale.gain
+        measured = _growth(diffusion, border)
+        rates = measured(intensities_around(y, coordinate, known) / scale.gain).mean(axis=1)
+        on_cytometer = replace(measured, replicates=(measured.replicates * [1, 1, 0])[:resamples])
+        gains = scale.replicates[:resamples] if threshold is None else scale.gain
+        on_cytometer.replicates[:, 2] = measured.replicates[:resamples, 2] * gains
+        others = on_cytometer.resampled(intensities_around(coarse, coordinate, known)).mean(axis=2)
+        words = f"from the tracks, {measured.low:.3g} below {measured.threshold * scale.gain:.3g} and {measured.high:.3g} above"
+    else:
+        rates, words = given_growth(growth, y, coordinate, known, step)
+        others = np.broadcast_to(averaged(y, rates, borders(coarse)), (resamples, len(coarse)))
+
+    estimate = Recipe(
+        y, mixture, coordinate.scale_diffusion(diffusion.D, scale.gain), rates, correction, ratio
+    )
+    diffusions = coordinate.scale_diffusion(diffusion.replicates, scale.replicates).clip(estimate.D / 1000)
+    replicates = []
+    for at in range(resamples):
+        again = refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), mixture)
+        replicates.append(Recipe(coarse, again, float(diffusions[at]), others[at], correction, ratio))
+        progress.report("resampling", at / resamples)
+    evidence = Evidence(sample, diffusion, scale.gain, measured, (*diffusion.checks, scale.check), seed)
+    land = kind(estimate, coordinate, diffusion.time_unit, words, tuple(replicates), evidence)
+    verdicts = evidence.checks + check_landscape(land, evidence, channel)
+    return replace(land, evidence=replace(evidence, checks=verdicts))
+
+
+def _diffusion(tracks: Any, resamples: int, seed: int) -> Diffusion:
+    if isinstance(tracks, Diffusion):
+        diffusion = tracks
+    else:
+        diffusion = estimate_diffusion(tracks, resamples=max(resamples, 1000), rng=seed)
+    if len(diffusion.replicates) < resamples:
+        raise CellNoiseError(f"D has only {len(diffusion.replicates)} resamples; ask for no more than that")
+    if math.isnan(diffusion.D):
+        failed = check_lines(check for check in diffusion.checks if not check.passed)
+        raise CellNoiseError(
+            "\n".join(["the tracks are not simple diffusion, and give no D and no rates", *failed])
+        )
+    return diffusion
+
+
+def _growth(diffusion: Diffusion, threshold: float | None) -> Growth:
+    try:
+        return estimate_growth(diffusion, threshold)
+    except CellNoiseError as error:
+        doubt = "; nor are these tracks simple diffusion" * (not diffusion.passed)
+        raise CellNoiseError(
+            f"unequal growth can reverse the rates, and the tracks do not give it ({error}){doubt}. Give the "
+            "rates of growth, or declare growth='equal'"
+        ) from None
+
+
+def _grid(mixture: Mixture, known: tuple[float, float]) -> Floats:
+    """Somewhat beyond the data, and far enough to hold the censored cells."""
+    whole, margin = grid_for(mixture), 0.3 * (known[1] - known[0])
+    low, high = np.interp([_LEFT_OUT, 1 - _LEFT_OUT], mixture.cdf(whole), whole)
+    return grid_for(mixture, min(low, known[0] - margin), max(high, known[1] + margin))
