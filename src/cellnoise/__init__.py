@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from cellnoise.measurements.tracks import Tracks
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
+    from cellnoise.report import save_report
     from cellnoise.simulation import simulate
     from cellnoise.stationary import Distribution, SwitchingTimes, steady_state, switching_times
     from cellnoise.stationary.approximate import detailed_balance_error
@@ -75,6 +76,7 @@ _HOMES = {
     "landscape.growth": ("Growth", "estimate_growth"),
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
+    "report": ("save_report",),
     "simulation": ("simulate",),
     "stationary": (
         "Distribution",
@@ -156,6 +158,7 @@ __all__ = [
     "read_tracks",
     "response_times",
     "save",
+    "save_report",
     "sensitivity",
     "simulate",
     "steady_state",

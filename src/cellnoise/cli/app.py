@@ -26,11 +26,17 @@ from cellnoise.runtime.version import __version__
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta.update(arguments=list(args), warnings=[])  # for a report
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         def tell(kind: str, message: object) -> None:
             command = self.commands.get(ctx.invoked_subcommand)
             options = [option for part in (command.params if command else ()) for option in part.opts]
-            typer.echo(f"{kind}: {as_options(str(message), options)}", err=True)
+            text = as_options(str(message), options)
+            ctx.meta["warnings"].append(text)
+            typer.echo(f"{kind}: {text}", err=True)
 
         try:
             with warnings.catch_warnings():

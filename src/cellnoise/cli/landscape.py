@@ -15,6 +15,7 @@ from cellnoise.cli import tracks as track_options
 from cellnoise.cli.flow import Gates, gated
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.report import Report, ReportFile
 from cellnoise.cli.two_state import growth_rates, keep_measurements
 from cellnoise.runtime.errors import CellNoiseError, located
 
@@ -27,6 +28,7 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def landscape(
+    context: typer.Context,
     flow: Annotated[
         Path | None, _option("FILE", "The steady state: an FCS file, or a table of events.")
     ] = None,
@@ -84,6 +86,7 @@ def landscape(
     as_json: options.Json = False,
     out: Annotated[Path | None, _option("FILE", "Save the analysis: .nc, .csv or .json.")] = None,
     plot: options.Plot = None,
+    report_file: ReportFile = None,
 ) -> None:
     """Predict switching rates and the drift of sorted cells, from a flow sample and time-lapse tracks.
 
@@ -93,7 +96,6 @@ def landscape(
         --time-step 15min --time-unit day --growth 0.62,0.69/day --sort dim=:30
     """
     from cellnoise.formats.results import RESULT_SUFFIXES
-    from cellnoise.runtime.seeds import resolve_seed
 
     def read(file: Path) -> Channel:
         sample = cn.read_flow(file, data_set=data_set, decimal=decimal)
@@ -109,8 +111,10 @@ def landscape(
         return sample.channel(name)
 
     check_destinations(out, RESULT_SUFFIXES, plot)
-    keep_measurements(out, flow, tracks, edges, measured, *(Path(_named(text)[1]) for text in start or ()))
-    seed, label = resolve_seed(seed), ""
+    report = Report(context, report_file, seed)
+    inputs = [flow, tracks, edges, measured, *(Path(_named(text)[1]) for text in start or ())]
+    keep_measurements(out, *inputs)
+    seed, label = report.seed, ""
     with progress_bar("reading"):
         starts, table = _starts(sort or [], start or [], read), measured and cn.read_sorting(measured)
         if demo and not (flow or tracks):
@@ -146,6 +150,7 @@ def landscape(
             raise CellNoiseError(
                 "give a steady state with --flow and tracks with --tracks, or else --demo alone"
             )
+    report.note_files(inputs)
     rates, when = growth_rates(growth or "tracks", movie.time_unit), _times(times, movie.time_unit)
     with progress_bar("analysing"):
         diffusion = cn.estimate_diffusion(
@@ -174,7 +179,13 @@ def landscape(
             rng=seed,
             label=label,
         )
-    deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)), out, plot)
+    deliver(
+        result,
+        lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)),
+        out,
+        plot,
+        report,
+    )
 
 
 def _demo_label(truth: cn.Landscape) -> str:

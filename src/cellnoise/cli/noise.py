@@ -14,6 +14,7 @@ from cellnoise.cli import options
 from cellnoise.cli.models import build_model
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.report import Report, ReportFile
 from cellnoise.runtime.errors import CellNoiseError, listing
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ MaxEvents = Annotated[
 
 
 def noise(
+    context: typer.Context,
     model: options.ModelName,
     species: Species = None,
     fluctuate: options.Fluctuate = None,
@@ -60,6 +62,7 @@ def noise(
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
     plot: options.Plot = None,
+    report_file: ReportFile = None,
 ) -> None:
     """Split a species' noise into intrinsic and extrinsic parts.
 
@@ -69,8 +72,10 @@ def noise(
     from cellnoise.formats.results import RESULT_SUFFIXES
 
     check_destinations(out, RESULT_SUFFIXES, plot)
+    report = Report(context, report_file, seed)
     with progress_bar("preparing"):
         network = build_model(model, system_size, parameters, initial, fluctuate)
+        report.note_model(model, network)
         result = cn.decompose_noise(
             network,
             one_species(species, network),
@@ -80,11 +85,17 @@ def noise(
             duration=duration,
             window=None if window is None else options.numbers("--window", [window]),
             max_events=max_events,
-            rng=seed,
+            rng=report.seed,
             threads=threads,
         )
+    if window is not None:
+        report.remarks.append(f"These are averages over the times {window}, and not a stationary state.")
     deliver(
-        result, lambda: print_json(result.to_dict()) if as_json else typer.echo(summary(result)), out, plot
+        result,
+        lambda: print_json(result.to_dict()) if as_json else typer.echo(summary(result)),
+        out,
+        plot,
+        report,
     )
 
 

@@ -1,4 +1,6 @@
-"""Where a command's result goes: the screen, a file and a figure."""
+"""Where a command's result goes: the screen, a file, a figure and a report."""
+
+from __future__ import annotations
 
 import io
 import os
@@ -6,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -16,6 +18,9 @@ from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.runtime.errors import CellNoiseError, located
 from cellnoise.runtime.files import replacing
 
+if TYPE_CHECKING:
+    from cellnoise.cli.report import Report
+
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
@@ -23,12 +28,18 @@ def check_destinations(out: Path | None, suffixes: Collection[str], plot: Path |
     """Refuse now what could not be written after the work."""
     for option, path, allowed in (("--out", out, suffixes), ("--plot", plot, FIGURE_SUFFIXES)):
         if path:
-            with located(f"{option} {path}"):
-                _check_destination(path, allowed)
+            check_destination(option, path, allowed)
 
 
-def deliver(result: Any, show: Callable[[], None], out: Path | None, plot: Path | None) -> None:
-    """Save, plot and show a result. Files come first, so that a closed pipe loses nothing."""
+def check_destination(option: str, path: Path, suffixes: Collection[str]) -> None:
+    with located(f"{option} {path}"):
+        _check_writable(path, suffixes)
+
+
+def deliver(
+    result: Any, show: Callable[[], None], out: Path | None, plot: Path | None, report: Report | None = None
+) -> None:
+    """Save, plot, report and show a result. Files come first, so that a closed pipe loses nothing."""
     try:
         if out:
             with progress_bar("saving"), writing():
@@ -36,6 +47,9 @@ def deliver(result: Any, show: Callable[[], None], out: Path | None, plot: Path 
         if plot:
             with progress_bar("plotting"):
                 _save_figure(result, plot)
+        if report and report.path:
+            with progress_bar("reporting"):
+                _write(report.path, report.html(result).encode())
     except CellNoiseError:
         show()  # a full disk should not cost the figures and the seed as well
         raise
@@ -49,7 +63,7 @@ def print_json(data: Any) -> None:
     typer.echo()
 
 
-def _check_destination(path: Path, suffixes: Collection[str]) -> None:
+def _check_writable(path: Path, suffixes: Collection[str]) -> None:
     if path.suffix.lower() not in suffixes:
         raise CellNoiseError(f"end the name in {' or '.join(suffixes)}")
     try:
@@ -65,5 +79,9 @@ def _check_destination(path: Path, suffixes: Collection[str]) -> None:
 def _save_figure(result: Any, path: Path) -> None:
     picture = io.BytesIO()
     cn.plot(result).savefig(picture, format=path.suffix[1:].lower(), dpi=200)
+    _write(path, picture.getvalue())
+
+
+def _write(path: Path, content: bytes) -> None:
     with writing(), replacing(path) as scratch:
-        scratch.write_bytes(picture.getvalue())
+        scratch.write_bytes(content)

@@ -15,6 +15,7 @@ from cellnoise.cli.models import build_model
 from cellnoise.cli.noise import facts
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.report import Report, ReportFile
 from cellnoise.runtime.errors import located
 from cellnoise.runtime.wording import with_error
 
@@ -28,6 +29,7 @@ _SAMPLINGS = {
 
 
 def steady(
+    context: typer.Context,
     model: options.ModelName,
     species: Annotated[
         list[str] | None, Option(metavar="NAMES", help="The species to report; by default, all.")
@@ -83,6 +85,7 @@ def steady(
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
     plot: options.Plot = None,
+    report_file: ReportFile = None,
 ) -> None:
     """Find the steady-state distribution of molecule numbers.
 
@@ -90,9 +93,9 @@ def steady(
     cellnoise steady toggle --probability 'U > V'
     """
     from cellnoise.formats.results import RESULT_SUFFIXES
-    from cellnoise.runtime.seeds import resolve_seed
 
     check_destinations(out, RESULT_SUFFIXES, plot)
+    report = Report(context, report_file, seed)
     sigma, conditions = _by_species("--convolve", convolve), probability or []
     settings: dict[str, Any] = {
         "species": options.items(species) or None,
@@ -109,7 +112,8 @@ def steady(
         "max_events": max_events,
     }
     with progress_bar("preparing"):
-        network, seed = build_model(model, system_size, parameters, initial, fluctuate), resolve_seed(seed)
+        network, seed = build_model(model, system_size, parameters, initial, fluctuate), report.seed
+        report.note_model(model, network)
         _check_conditions(network, settings["species"], conditions)
         given = {name: value for name, value in settings.items() if value is not None}
         result = cn.steady_state(network, method, rng=seed, threads=threads, **given)
@@ -125,7 +129,8 @@ def steady(
         else:
             typer.echo(_summary(result, chances))
 
-    deliver(result, show, out, plot)
+    report.remarks += [f"{line}." for line in _chance_lines(chances)]
+    deliver(result, show, out, plot, report)
 
 
 def _by_species(option: str, text: str | None) -> float | dict[str, float] | None:
@@ -162,7 +167,12 @@ def _summary(result: Distribution, chances: dict[str, dict[str, Any]]) -> str:
         lines.append(_SAMPLINGS[sampling])
     if "note" in result.details and result.details["note"] not in lines[0]:
         lines.append(result.details["note"])
+    return "\n".join([*lines, *_chance_lines(chances), facts(result.details)]).rstrip()
+
+
+def _chance_lines(chances: dict[str, dict[str, Any]]) -> list[str]:
+    lines = []
     for condition, chance in chances.items():
         figures = [with_error(c["probability"], c["stderr"] or 0) for c in chance.get("modes", [chance])]
         lines.append(f"P({condition}) = {', '.join(figures)}{' in each mode' * ('modes' in chance)}")
-    return "\n".join([*lines, facts(result.details)]).rstrip()
+    return lines

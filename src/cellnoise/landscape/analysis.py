@@ -15,6 +15,7 @@ from cellnoise.landscape.relaxation import Relaxation
 from cellnoise.landscape.sorting import Sorting, read_sorting
 from cellnoise.landscape.storing import figure_of, nested, part_of, printable, with_limits
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.wording import aligned
@@ -33,7 +34,7 @@ _FACTORS = (0.5, 2.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LandscapeAnalysis:
+class LandscapeAnalysis(Displayed):
     """A landscape with its rates, waiting times and a predicted sort.
 
     `sensitivity` is as `Landscape.sensitivity_to_D` gives it. `predicted` has a fraction for each of the

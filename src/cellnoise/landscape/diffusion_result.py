@@ -15,6 +15,7 @@ from cellnoise.landscape.coordinates import Coordinate
 from cellnoise.landscape.diffusion_resampling import Resampling, interval, resampling
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
 
@@ -34,7 +35,7 @@ _CURVES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diffusion:
+class Diffusion(Displayed):
     """D in the `coordinate`, on the microscope's scale, per `time_unit`: the MSD grows as 2Dt.
 
     D is NaN if the tracks fail a check and show no diffusion at short times.

@@ -23,6 +23,7 @@ from cellnoise.landscape.growth_cycles import (
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.version import __version__
@@ -49,7 +50,7 @@ _FACTS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Growth:
+class Growth(Displayed):
     """Exponential growth per `time_unit`, at `low` below the `threshold` and `high` above it.
 
     Call it with detrended intensities on the microscope's scale. `width` is the step's, in decades.

@@ -20,6 +20,7 @@ from cellnoise.landscape.wells import LEAST_DEPTH, LEAST_SHARE, Wells, derivativ
 from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.seeds import Seed
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ _RAREST = 1e-9  # of a given mixture's cells, beyond which it has no data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Landscape:
+class Landscape(Displayed):
     """Cells that diffuse in a potential, dy = −U′(y) dt + √(2D) dW, and grow at a rate that depends on y.
 
     Make one with `from_data` or `from_mixture`. `minima`, `barriers`, D and the arguments of `potential`,

@@ -11,13 +11,14 @@ import numpy as np
 
 from cellnoise.formats.result_json import plain
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
 
-class Stored:
+class Stored(Displayed):
     """A dataclass whose arrays have the dimensions in `DIMENSIONS`, and whose other fields are plain data."""
 
     DIMENSIONS: ClassVar[dict[str, tuple[str, ...]]] = {}

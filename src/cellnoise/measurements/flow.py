@@ -15,6 +15,7 @@ from cellnoise.measurements.channel import Channel, Mask
 from cellnoise.measurements.spillover import stored_spillover, unmixing
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
 from cellnoise.runtime.wording import aligned
 
@@ -34,7 +35,7 @@ class Detector(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FlowSample:
+class FlowSample(Displayed):
     """Events on the linear scale. Each gate or correction returns a new sample, and adds to its `history`.
 
     `keywords` are the file's, in lower case and without "$".

@@ -11,6 +11,7 @@ import numpy as np
 from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import Mixture
 from cellnoise.measurements.channel import describe_counts
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ _REMEDIES = {"mixture": "give a threshold, or ask for 2 components", "valley": "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeasuredOnFraction:
+class MeasuredOnFraction(Displayed):
     """The share of ON cells, its 95% interval, and the threshold on the linear scale.
 
     `rule` says how the cells were divided: "weight", "valley", "shoulder", "given", or "none" if they are

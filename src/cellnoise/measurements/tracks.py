@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from cellnoise.measurements import time_units
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.wording import aligned
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _DESCRIPTION = ("time_unit", "columns", "divisions_from", "dropped", "notes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tracks:
+class Tracks(Displayed):
     """A file's tracks, cut into pieces that each follow one cell and hold no division.
 
     `len` counts the file's tracks, and `pieces` what they were cut into. Piece i has the points

@@ -19,13 +19,14 @@ from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula, as_expression, within_limits
 from cellnoise.model.reactions import Reaction
 from cellnoise.runtime import checks
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import ModelError, located, unknown
 
 MAX_REACTIONS = 100_000
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Model:
+class Model(Displayed):
     """A reaction network in molecule counts.
 
     reactions: lines such as "M -> M + P; v1*M", where the rate is the whole propensity.

@@ -13,6 +13,7 @@ import numpy as np
 from cellnoise.model.network import Model
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed, uniforms
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from cellnoise.stationary.on_fraction import OnFraction
 
 
-class Distribution(Averages):
+class Distribution(Averages, Displayed):
     """A joint distribution of species.
 
     states: a row for each state or sample, and a column for each species.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Autocorrelation:
+class Autocorrelation(Displayed):
     """A species' stationary autocorrelation. `stderr` has the standard errors, under the same names.
 
     total: the autocovariance at each of `lags`, divided by the variance. It is intrinsic + extrinsic,

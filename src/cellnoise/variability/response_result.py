@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
 
@@ -26,7 +27,7 @@ _BINS_IN_A_BANDWIDTH = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ResponseTimes:
+class ResponseTimes(Displayed):
     """When a condition first held in each cell. A figure that the sample does not determine is NaN."""
 
     condition: str

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class NoiseDecomposition:
+class NoiseDecomposition(Displayed):
     """A species' mean, and its noise as coefficients of variation η: total² = intrinsic² + extrinsic².
 
     `squared` has the mean and each η² as estimated, and `squared_stderr` their standard errors. Sampling

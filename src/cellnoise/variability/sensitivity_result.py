@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from cellnoise.runtime.attempts import failure_text
+from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.wording import aligned, with_error
 from cellnoise.variability.result import Figures, NoiseDecomposition
@@ -32,7 +33,7 @@ class Probe(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class NoiseSensitivity:
+class NoiseSensitivity(Displayed):
     """What each parameter's fluctuation does to a species. Index it by name, as in `result["extrinsic"]`.
 
     Over `parameter`: `mean`, `intrinsic`, `extrinsic` and `total` while it fluctuates, and `added`, the rise

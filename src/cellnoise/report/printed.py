@@ -1,0 +1,34 @@
+"""A result's printed summary as paragraphs and tables, so that its wording is written only once."""
+
+import re
+from itertools import groupby, pairwise
+
+from cellnoise.report.content import Block, Table
+
+_ROW = re.compile(r"  +\S.*  \S|   ")  # as `aligned` makes them
+
+
+def blocks_of(text: str) -> list[Block]:
+    """A paragraph that stands just above a table becomes its title."""
+    blocks: list[Block] = []
+    for is_row, lines in groupby(text.split("\n"), key=lambda line: bool(_ROW.match(line))):
+        if is_row:
+            title = blocks.pop() if blocks else ""
+            blocks.append(_table(list(lines), str(title)))
+        else:
+            blocks += [line.strip() for line in lines if line.strip()]
+    return blocks
+
+
+def _table(lines: list[str], title: str) -> Table:
+    """A column starts where some line has text and all have just had two spaces."""
+    filled = {at for line in lines for at, character in enumerate(line) if character != " "}
+    starts = [at for at in sorted(filled) if at - 1 not in filled and at - 2 not in filled]
+    first, *rest = ([line[a:b].strip() for a, b in pairwise([*starts, None])] for line in lines)
+    if rest and (not first[0] or (len(first) > 2 and _has_numbers(rest[0]) and not _has_numbers(first))):
+        return Table(rest, first, title)
+    return Table([first, *rest], (), title)
+
+
+def _has_numbers(row: list[str]) -> bool:
+    return any(cell[:1].isdigit() for cell in row)
