@@ -6,6 +6,7 @@ Variables with the same dimensions share a block of rows, so runs are one block.
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -24,7 +25,10 @@ NOTE_COLUMN = "cellnoise metadata"  # the space keeps it apart from every name i
 
 _FIELDS_IN_A_PIECE = 400_000
 _GUARD = "'"  # spreadsheets take what follows for text
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ", _GUARD)
+_SIGNS = "-=+@＝＋－＠"
+# Where a list's separator is not a comma, a spreadsheet starts cells inside our fields, quoted or not.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+_NEEDS_GUARD = re.compile(rf'^(?=[ \t\r\n])|{_CELL_START}(?={_GUARD}|[ "]*[{_SIGNS}])')
 # Older versions of pandas round the last digit unless told not to, and newer ones warn about being told.
 _EXACT_FLOATS: Any = (
     {"float_precision": "round_trip"} if np.lib.NumpyVersion(pd.__version__) < "3.1.0" else {}
@@ -97,7 +101,8 @@ def _note_text(note: dict[str, Any]) -> str:
     """Like variables are described together, since a spreadsheet's cell holds only 32,767 characters."""
     alike = groupby(note["variables"], key=lambda name: json.dumps(note["variables"][name], default=plain))
     grouped = [(list(names), json.loads(entry)) for entry, names in alike]
-    return json.dumps(note | {"variables": grouped}, default=plain, separators=(",", ":"))
+    text = json.dumps(note | {"variables": grouped}, default=plain, separators=(",", ":"))
+    return text.replace(";", r"\u003b")  # the same to JSON, and needs no guard
 
 
 def _blocks(note: dict[str, Any]) -> list[tuple[tuple[str, ...], list[str]]]:
@@ -159,7 +164,11 @@ def _field(value: object) -> str:
 
 
 def _guarded(text: str) -> str:
-    return _GUARD + text if text.startswith(_FORMULA_STARTS) else text
+    return _NEEDS_GUARD.sub(_GUARD, text.replace("\0", ""))
+
+
+def _unguarded(text: str) -> str:
+    return re.sub(_CELL_START + _GUARD, "", text) if _GUARD in text else text
 
 
 def _read_rows(
@@ -178,7 +187,7 @@ def _read_rows(
     columns = {}
     for name, kind in types.items():
         column = table.pop(_guarded(name))
-        column = column.str.removeprefix(_GUARD) if kind.kind in "OU" else column
+        column = column.map(_unguarded) if kind.kind in "OU" else column
         columns[name] = np.array(column, dtype=kind)
     return columns
 
