@@ -2,7 +2,7 @@
 
 from cellnoise.fitting.result import Fit, _remark
 from cellnoise.fitting.samples import ASSUMED_CELLS
-from cellnoise.report.content import Findings, Picture, Table, rounded
+from cellnoise.report.content import Check, Findings, Picture, Table, rounded
 from cellnoise.runtime.errors import listing
 
 _PARAMETERS_IN_WORDS = 6

@@ -32,8 +32,9 @@ class Provenance:
     warnings: Sequence[str] = ()
 
     @property
-    def command(self) -> str:
-        return shlex.join(self.arguments)
+    def command(self) -> list[str]:
+        """Its words, quoted for a POSIX shell."""
+        return [shlex.quote(argument) for argument in self.arguments]
 
     def model_text(self) -> str:
         from cellnoise.formats import toml
