@@ -134,17 +134,22 @@ def landscape(
             values = read(flow)
             movie = track_options.load_tracks(
                 tracks,
-                **{
-                    "cell": cell,
-                    "time": time,
-                    "value": value,
-                    "parent": parent,
-                    "size": size,
-                    "edges": edges,
-                },
-                **{"time_step": time_step, "time_unit": time_unit, "divides": divides, "born": born},
-                **{"halving": halving, "max_gap": max_gap, "layout": layout},
-                **{"decimal": decimal, "header": header, "sheet": sheet},
+                cell=cell,
+                time=time,
+                value=value,
+                parent=parent,
+                size=size,
+                time_step=time_step,
+                time_unit=time_unit,
+                edges=edges,
+                divides=divides,
+                born=born,
+                halving=halving,
+                max_gap=max_gap,
+                layout=layout,
+                decimal=decimal,
+                header=header,
+                sheet=sheet,
             )
         else:
             raise CellNoiseError(

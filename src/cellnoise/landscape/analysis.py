@@ -13,7 +13,7 @@ from cellnoise.landscape.landscape import Landscape
 from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
 from cellnoise.landscape.relaxation import Relaxation
 from cellnoise.landscape.sorting import Sorting, read_sorting
-from cellnoise.landscape.storing import figure_of, nested, part_of, printable, with_limits
+from cellnoise.landscape.storing import figure_of, nested, part_of, printable
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, unknown
@@ -30,7 +30,7 @@ _PARTS: dict[str, Any] = {
     "waiting": WaitingTimes,
     "relaxation": Relaxation,
 }
-_FACTORS = (0.5, 2.0)
+_FACTORS = (0.5, 0.9, 1.1, 2.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class LandscapeAnalysis(Displayed):
     @property
     def errors(self) -> dict[str, float]:
         """For each measured dish, the root mean square of measured less predicted fractions."""
-        if self.measured is None:
+        if self.measured is None or self.predicted is None:
             return {}
         squares, dish = (self.measured.fraction - self.predicted) ** 2, self.measured.dish
         return {
@@ -99,7 +99,7 @@ class LandscapeAnalysis(Displayed):
         rows = [["", "up", "down", "largest change in a fraction"]]
         for factor in self.sensitivity["factor"].values:
             case = self.sensitivity.sel(factor=factor)
-            rates = (with_limits(float(case[way]), (np.nan, np.nan)) for way in ("up", "down"))
+            rates = (f"{float(case[way]):.3g}".replace("nan", "no rate") for way in ("up", "down"))
             change = np.abs(case["fraction"].values - self.relaxation.fraction).max()
             rows.append([f"D × {factor:g}", *rates, f"{change:.2f}"])
         errors = [[name, f"{error:.3f}"] for name, error in self.errors.items()]
@@ -130,7 +130,7 @@ def analyse_landscape(
 ) -> LandscapeAnalysis:
     """Rates, waiting times, a predicted sort and its sensitivity to D. The arguments are those of `relax`.
 
-    measured: a table of fractions below the threshold, as for `read_sorting`, whose dishes are among `starts`.
+    measured: fractions below the threshold, as for `read_sorting`, in dishes named as in `starts`.
     """
     table = predicted = None
     if measured is not None:
@@ -141,7 +141,8 @@ def analyse_landscape(
         for name in table.dishes:
             if name not in course.dishes:
                 raise CellNoiseError(
-                    f"each measured dish needs a gate or a sample of its name: {unknown('dish', name, course.dishes)}"
+                    "each measured dish needs a gate or a sample of its name: "
+                    + unknown("dish", name, course.dishes)
                 )
         predicted = course.fraction[
             np.array([course.dishes.index(name) for name in table.dishes])[table.dish], column

@@ -70,7 +70,8 @@ def place_among(intensity: float, what: str, coordinate: Coordinate, known: tupl
     if not known[0] <= place <= known[1]:
         low, high = coordinate.inverse(known)
         raise CellNoiseError(
-            f"{what} must lie among the data, from {low:.4g} to {high:.4g} on the linear scale, got {intensity:g}"
+            f"{what} must lie among the data, from {low:.4g} to {high:.4g} on the linear scale, "
+            f"got {intensity:g}"
         )
     return place
 

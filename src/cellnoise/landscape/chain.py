@@ -40,7 +40,7 @@ class Chain:
         """Less the steady population's growth, so that numbers stay in range."""
         stay, spread = -np.append(self.up, 0) - np.append(0, self.down), self.growth - self.growth.max()
         if not spread.any():
-            return stay
+            return np.asarray(stay)
         last = len(stay) - 1
         top = eigvalsh_tridiagonal(stay + spread, np.sqrt(self.up * self.down), "i", (last, last))
         return np.asarray(stay + spread - top[0])

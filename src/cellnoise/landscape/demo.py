@@ -36,7 +36,7 @@ _SORTED_CELLS, _SORTED_DAYS = 2000, np.arange(0, 57, 4)
 
 
 class Demo(NamedTuple):
-    """A cytometer's `intensities`, `tracks` in days, the fractions of a `sorting` by `gates`, and the `truth`."""
+    """A cytometer's `intensities`, `tracks` in days, a `sorting` through `gates`, and the `truth`."""
 
     intensities: Floats
     tracks: Tracks
@@ -65,7 +65,7 @@ def landscape_demo(*, events: int = 100_000, cells: int = 344, frames: int = 240
 
 
 def _tracks(truth: Landscape, y: Floats, frames: int, rng: np.random.Generator) -> Tracks:
-    """Each cell is followed into one daughter. Its signal doubles over a cycle, which ends when ∫g dt is due."""
+    """One daughter is followed. The signal doubles over a cycle, which ends when ∫g dt is due."""
     import pandas as pd
 
     from cellnoise.formats.tracks import read_tracks
@@ -84,5 +84,5 @@ def _tracks(truth: Landscape, y: Floats, frames: int, rng: np.random.Generator) 
         y = rng.normal(y + np.interp(y, grid, force) * _STEP, math.sqrt(2 * truth.D * _STEP))
     times, cells = np.indices(values.shape)
     columns = {"cell": cells, "frame": times, "GFP": values, "divides": divides.astype(int)}
-    table = pd.DataFrame({name: column.T.ravel() for name, column in columns.items()})
+    table = pd.DataFrame({name: np.ravel(column, "F") for name, column in columns.items()})
     return read_tracks(table, value="GFP", divides="divides", time_step="15 min", time_unit="day")

@@ -67,12 +67,12 @@ def well_notes(land: Landscape) -> tuple[str, ...]:
     notes = []
     if len(land.minima) == 1:
         notes.append("There is a single well, so there are no two states and no switching rate.")
-        several = np.mean([len(land.wells_of(recipe).minima) > 1 for recipe in land.replicates] or [0])
+        several = np.mean([len(land.wells_of(recipe).minima) > 1 for recipe in land.replicates] or [False])
         if several > 1 - _SURE:
             notes.append(f"The data leave that open: {several:.0%} of resamples have a second well.")
     elif not land.seen_wells.all():
         notes.append("A well lies beyond the measured range, so it has no rates; change the detector's gain.")
-    elif (kept := np.mean([whole for _, whole in land.replicate_wells] or [1])) < _SURE:
+    elif (kept := np.mean([whole for _, whole in land.replicate_wells] or [True])) < _SURE:
         notes.append(f"A barrier is in doubt: only {kept:.0%} of resamples have all of these wells.")
     return tuple(notes)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cellnoise.landscape.terrain import Terrain
 from cellnoise.runtime import progress
-from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError
 
 _MOST_MOVES = 1e10
@@ -31,8 +31,8 @@ def langevin_dish(
     first, last, spacing = terrain.y[0], terrain.y[-1], terrain.step
     force = terrain.D * np.gradient(terrain.log_density, spacing)
 
-    def node(y: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
-        return ((y - first) / spacing + 0.5).astype(np.intp).clip(0, len(force) - 1)
+    def node(y: Floats) -> Integers:
+        return np.asarray((y - first) / spacing + 0.5, np.int64).clip(0, len(force) - 1)
 
     y = np.interp(rng.random(cells), np.append(0, start.cumsum()), edges)
     visited = terrain.log_density > np.interp(np.median(y), terrain.y, terrain.log_density) - _VISITED

@@ -24,7 +24,7 @@ _GROWTH_TOLERANCE = 0.02  # of the mean rate of growth
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`gain` is the cytometer's reading over the microscope's. `growth` is there if it came from the tracks."""
+    """`gain` is the cytometer's reading over the microscope's. `growth` is None if it was given."""
 
     sample: Sample
     diffusion: Diffusion

@@ -31,8 +31,8 @@ def given_growth(
             )
         return np.zeros(len(y)), EQUAL
     if callable(growth):
-        around = intensities_around(y, coordinate, known)
-        rates = _evaluated(growth, around.ravel())
+        around = y[:, None] + (y[1] - y[0]) * ((np.arange(_SAMPLES) + 0.5) / _SAMPLES - 0.5)
+        rates = _evaluated(growth, coordinate.inverse(around.clip(*known).ravel()))
         return rates.reshape(around.shape).mean(axis=1), "given as a function of intensity"
     rates = checks.numbers("growth", growth)
     if rates.size == 1:
@@ -40,15 +40,14 @@ def given_growth(
     if rates.shape != (2,):
         raise CellNoiseError(f"growth takes one rate, or two for dim and bright cells, got {rates.size}")
     place = step_at()
-    above = ((borders(y)[1:] - place) / (y[1] - y[0])).clip(0, 1)
     words = f"given as {rates[0]:.4g} below {coordinate.inverse(place):.4g} and {rates[1]:.4g} above"
-    return rates[0] + (rates[1] - rates[0]) * above, words
+    return stepped(y, rates[0], rates[1], place), words
 
 
-def intensities_around(y: Floats, coordinate: Coordinate, known: tuple[float, float]) -> Floats:
-    """A row of intensities for each node, over which to average growth."""
-    offsets = (y[1] - y[0]) * ((np.arange(_SAMPLES) + 0.5) / _SAMPLES - 0.5)
-    return coordinate.inverse((y[:, None] + offsets).clip(*known))
+def stepped(y: Floats, low: Any, high: Any, place: Any) -> Floats:
+    """The mean around each node of a rate that changes at a place. Arrays give a row for each entry."""
+    low, high, place = (np.asarray(part)[..., None] for part in (low, high, place))
+    return np.asarray(low + (high - low) * ((borders(y)[1:] - place) / (y[1] - y[0])).clip(0, 1))
 
 
 def _evaluated(function: Callable[[Any], Any], intensities: Floats) -> Floats:

@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from cellnoise.estimation.mixtures import MOST_COMPONENTS, Mixture, fit_mixture, refit
-from cellnoise.landscape.building import checked_ratio, growth_step
+from cellnoise.landscape.building import checked_ratio
 from cellnoise.landscape.calibration import match_scale
 from cellnoise.landscape.checks import check_lines
 from cellnoise.landscape.diffusion import estimate_diffusion
 from cellnoise.landscape.diffusion_result import Diffusion
 from cellnoise.landscape.evidence import Evidence, check_landscape
-from cellnoise.landscape.growth import Growth, estimate_growth
-from cellnoise.landscape.growth_rates import given_growth, intensities_around
+from cellnoise.landscape.growth_doubt import Steps
 from cellnoise.landscape.recipe import CORRECTIONS, Recipe
 from cellnoise.landscape.sample import binned
-from cellnoise.landscape.terrain import THINNING, averaged, borders, grid_for
+from cellnoise.landscape.terrain import THINNING, grid_for
 from cellnoise.measurements.channel import as_channel
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats
@@ -70,24 +69,11 @@ def infer(
         mixture = fit_mixture(data, size, most=MOST_COMPONENTS)
     ratio, known = checked_ratio(correction, ratio, mixture), (float(data.edges[0]), float(data.edges[-1]))
     y = _grid(mixture, known)
-    coarse = y[::THINNING]
-
-    def step() -> float:
-        return growth_step(threshold, mixture, coordinate, known)
-
-    measured = None
-    if isinstance(growth, str) and growth == "tracks":
-        border = None if threshold is None else float(coordinate.inverse(step())) / scale.gain
-        measured = _growth(diffusion, border)
-        rates = measured(intensities_around(y, coordinate, known) / scale.gain).mean(axis=1)
-        on_cytometer = replace(measured, replicates=(measured.replicates * [1, 1, 0])[:resamples])
-        gains = scale.replicates[:resamples] if threshold is None else scale.gain
-        on_cytometer.replicates[:, 2] = measured.replicates[:resamples, 2] * gains
-        others = on_cytometer.resampled(intensities_around(coarse, coordinate, known)).mean(axis=2)
-        words = f"from the tracks, {measured.low:.3g} below {measured.threshold * scale.gain:.3g} and {measured.high:.3g} above"
-    else:
-        rates, words = given_growth(growth, y, coordinate, known, step)
-        others = np.broadcast_to(averaged(y, rates, borders(coarse)), (resamples, len(coarse)))
+    steps = Steps(
+        y, mixture, known, threshold, diffusion, resamples, np.random.default_rng(stream(seed, "step"))
+    )
+    from_tracks = isinstance(growth, str) and growth == "tracks"
+    rates, others, words, measured = steps.from_tracks(scale) if from_tracks else steps.given(growth)
 
     estimate = Recipe(
         y, mixture, coordinate.scale_diffusion(diffusion.D, scale.gain), rates, correction, ratio
@@ -96,7 +82,7 @@ def infer(
     replicates = []
     for at in range(resamples):
         again = refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), mixture)
-        replicates.append(Recipe(coarse, again, float(diffusions[at]), others[at], correction, ratio))
+        replicates.append(Recipe(y[::THINNING], again, float(diffusions[at]), others[at], correction, ratio))
         progress.report("resampling", at / resamples)
     evidence = Evidence(sample, diffusion, scale.gain, measured, (*diffusion.checks, scale.check), seed)
     land = kind(estimate, coordinate, diffusion.time_unit, words, tuple(replicates), evidence)
@@ -117,17 +103,6 @@ def _diffusion(tracks: Any, resamples: int, seed: int) -> Diffusion:
             "\n".join(["the tracks are not simple diffusion, and give no D and no rates", *failed])
         )
     return diffusion
-
-
-def _growth(diffusion: Diffusion, threshold: float | None) -> Growth:
-    try:
-        return estimate_growth(diffusion, threshold)
-    except CellNoiseError as error:
-        doubt = "; nor are these tracks simple diffusion" * (not diffusion.passed)
-        raise CellNoiseError(
-            f"unequal growth can reverse the rates, and the tracks do not give it ({error}){doubt}. Give the "
-            "rates of growth, or declare growth='equal'"
-        ) from None
 
 
 def _grid(mixture: Mixture, known: tuple[float, float]) -> Floats:

@@ -100,8 +100,8 @@ class Landscape(Displayed):
         tracks: or the result of `estimate_diffusion`, to choose the coordinate or the cell cycle's removal.
         growth: "tracks" to estimate it from their divisions, or "equal"; or, per unit of the tracks' time, a
             rate, a function of the cytometer's intensity, or two rates for dim and bright cells.
-        threshold: the intensity at which growth changes. By default it is fitted to the tracks, or for two
-            given rates is the valley of the histogram.
+        threshold: the intensity at which growth changes. By default it is the histogram's valley, unless the
+            tracks put it elsewhere.
         correction: "exact", or "reweight" to give two components the `ratio` of dim to bright cells.
         components: the mixture's size, by default chosen from the data.
         gain: the cytometer's reading over the microscope's, by default found from the two distributions.

@@ -7,6 +7,7 @@ A clone:    the chance u(y, t) that some cell has arrived obeys ∂t u = F u′ 
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def passage_time(terrain: Terrain, start: float, end: float) -> float:
 
 def exact_rates(terrain: Terrain, wells: Wells) -> Floats:
     """Rows up and down, with a column for each barrier."""
-    pairs = list(zip(wells.minima, wells.minima[1:], strict=False))
+    pairs = list(pairwise(wells.minima))
     times = [[passage_time(terrain, *pair[::way]) for pair in pairs] for way in (1, -1)]
     return np.asarray(1 / np.array(times))
 
@@ -74,7 +75,7 @@ def clone_time(terrain: Terrain, start: float, end: float) -> float:
 
     def change(u: Floats, _: float) -> Floats:
         padded[1:-1] = u
-        return up * padded[2:] + down * padded[:-2] + u * (net - growth * u)
+        return np.asarray(up * padded[2:] + down * padded[:-2] + u * (net - growth * u))
 
     def jacobian(u: Floats, _: float) -> Floats:
         bands[1] = net - 2 * growth * u

@@ -131,7 +131,7 @@ def switching_rates(land: Landscape, method: str) -> SwitchingRates:
     method = checks.choice("method", method, METHODS)
     seen = land.seen_wells
     known = np.append(seen[0] & seen[-1] & (len(seen) > 1), seen[:-1] & seen[1:])
-    figures = {}
+    figures: dict[str, Any] = {}
     for name, rates in zip(METHODS, (_exact, _kramers), strict=True):
         best, ends = np.full((2, 1), np.nan), np.full((2, 2, 1), np.nan)
         if len(seen) > 1:

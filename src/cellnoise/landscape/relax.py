@@ -68,7 +68,7 @@ class Experiment:
         for name, share in zip(self.starts, self.first @ unknown, strict=True):
             if share > _EXTRAPOLATED and target.sample:
                 self.notes.append(
-                    f"{share:.0%} of {name!r} starts beyond the measured range, where the landscape is a guess."
+                    f"{share:.0%} of {name!r} starts beyond the data, where the landscape is a guess."
                 )
 
     def edges_for(self, bins: int) -> Floats:

@@ -74,7 +74,7 @@ class Relaxation(Stored):
             pairs = zip(self.purity_time, self.purity_time_limits.T, strict=True)
             words = (with_limits(*pair).replace("inf", "never") for pair in pairs)
             rows.append([f"under {100 * self.purity:g}% pure at", *words])
-        title = f"Fraction below {self.threshold:.4g} after sorting; in the steady state, {self.steady_fraction:.3f}"
+        title = f"Fraction below {self.threshold:.4g} after sorting; it settles at {self.steady_fraction:.3f}"
         lines = [title, *aligned(rows), *self.notes]
         if self.method == "langevin":
             lines.append(

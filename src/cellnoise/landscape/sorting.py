@@ -78,7 +78,7 @@ def read_sorting(
         }
         for fault, rows in faults.items():
             if rows.any():
-                raise CellNoiseError(f"row {table.index[rows.argmax()]} has {fault}")
+                raise CellNoiseError(f"row {table.index[int(rows.argmax())]} has {fault}")
         codes, dishes = labels.factorize()
         heading = f"{found['time']} {table.attrs['units'].get(found['time'], '')}"
         named = next(filter(None, map(time_units.unit_named, re.findall("[a-zA-Z]+", heading)[::-1])), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def _quarters(land: Landscape) -> list[tuple[float | None, float | None]]:
     cuts = np.interp([0.25, 0.5, 0.75], land.estimate.below, land.estimate.y)
     cuts = cuts[(cuts > land.known[0]) & (cuts < land.known[1])]
     ends = [None, *land.coordinate.inverse(cuts).tolist(), None]
-    return list(zip(ends, ends[1:], strict=False))
+    return list(pairwise(ends))
 
 
 def _is_gate(start: Any) -> bool:
@@ -128,7 +129,7 @@ def _sample(land: Landscape, values: Any) -> Start:
     channel = as_channel(values, "the starting sample")
     if len(channel) < _FEWEST_CELLS:
         raise CellNoiseError(
-            f"a starting sample needs at least {_FEWEST_CELLS} cells, got {len(channel)}; a gate is (low, high)"
+            f"a sample needs at least {_FEWEST_CELLS} cells, got {len(channel)}; a gate is (low, high)"
         )
     places, lower, upper = censored_places(channel, land.coordinate)
     under, over = places <= lower, places >= upper

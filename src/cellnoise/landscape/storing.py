@@ -66,7 +66,8 @@ def nested(parts: dict[str, xr.Dataset]) -> xr.Dataset:
     """Datasets as one, with each part's name before its variables, dimensions and attributes."""
     import xarray as xr
 
-    variables, attrs = {}, {}
+    variables = {}
+    attrs: dict[str, Any] = {}
     for part, dataset in parts.items():
         for name, variable in dataset.variables.items():
             variables[f"{part}.{name}"] = [f"{part}.{dim}" for dim in variable.dims], variable.values
@@ -89,7 +90,7 @@ def part_of(dataset: xr.Dataset, part: str) -> xr.Dataset:
 
 
 def limits(replicates: list[Any], shape: tuple[int, ...]) -> Floats:
-    """The ends of 95% intervals, along a new first axis. They are NaN unless 95% of replicates have a value."""
+    """The ends of 95% intervals, along a new first axis. NaN unless 95% of replicates have a value."""
     if not replicates:
         return np.full((2, *shape), np.nan)
     ordered = np.sort(replicates, axis=0)  # NaN goes last

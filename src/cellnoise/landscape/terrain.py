@@ -83,7 +83,7 @@ def averaged(y: Floats, values: Floats, edges: Floats) -> Floats:
         return np.full(len(edges) - 1, values[0])
     totals = np.append(0, values.cumsum() * 2 * half)
     edges = edges.clip(y[0] - half, y[-1] + half)
-    return np.diff(np.interp(edges, np.append(y - half, y[-1] + half), totals)) / np.diff(edges)
+    return np.asarray(np.diff(np.interp(edges, borders(y), totals)) / np.diff(edges))
 
 
 def borders(y: Floats) -> Floats:

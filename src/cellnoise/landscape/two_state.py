@@ -119,7 +119,7 @@ def fit_two_state(
             "the rates cannot be told; measure sooner after the sort"
         )
     # Errors are found for the rates themselves, which stay meaningful when one is near zero.
-    slopes, spare = best.jac / found, len(times) - 2
+    slopes, spare = np.asarray(best.jac) / found, len(times) - 2
     variances = np.linalg.pinv(slopes.T @ slopes).diagonal() * 2 * best.cost / spare
     reach = stdtrit(spare, 0.975) * np.sqrt(variances)
     intervals = {}

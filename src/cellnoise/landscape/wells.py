@@ -1,5 +1,6 @@
 """The minima of a landscape, and the barriers between them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def _tops(heights: Floats) -> Integers:
 
 
 def _passes(heights: Floats, tops: list[int]) -> Integers:
-    return np.array([a + heights[a : b + 1].argmin() for a, b in zip(tops, tops[1:], strict=False)], int)
+    return np.array([a + heights[a : b + 1].argmin() for a, b in pairwise(tops)], int)
 
 
 def _refined(terrain: Terrain, nodes: Integers) -> Floats:

@@ -31,7 +31,7 @@ def plot_landscape(result: Any, figure: Figure | None) -> Figure:
         return _plot_two_state(result, sized(figure, 6.5, 4))
     if isinstance(result, LandscapeAnalysis):
         figure = sized(figure, 12, 6.5)
-        top, bottom = figure.add_gridspec(2, 1, height_ratios=[3, 2])
+        top, bottom = _rows(figure)
         panels = top.subgridspec(1, 3).subplots()
         _draw_steady_state(panels[0], result.landscape)
         _draw_potential(panels[1], result.landscape)
@@ -44,13 +44,18 @@ def plot_landscape(result: Any, figure: Figure | None) -> Figure:
             draw(axes, result)
     elif isinstance(result, Relaxation):
         figure = sized(figure, 10, 6.2)
-        top, bottom = figure.add_gridspec(2, 1, height_ratios=[3, 2])
+        top, bottom = _rows(figure)
         _draw_fractions(figure.add_subplot(top), result, None)
         _draw_dishes(bottom, result)
     else:
         figure = sized(figure, 6.5, 2.8)
         _draw_figures(figure.add_subplot(), result)
     return _headed(figure, result.warnings, "")
+
+
+def _rows(figure: Figure) -> tuple[Any, Any]:
+    grid = figure.add_gridspec(2, 1, height_ratios=[3, 2])
+    return grid[0], grid[1]
 
 
 def _headed(figure: Figure, warnings: tuple[str, ...], title: str) -> Figure:

@@ -1,0 +1,163 @@
+"""Landscapes from simulated measurements, whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from landscape.experiments import BARRIER, DOWN, UP, experiment, read
+
+import cellnoise as cn
+
+
+@pytest.fixture(scope="module")
+def made():
+    return experiment(1)
+
+
+@pytest.fixture(scope="module")
+def diffusion(made):
+    return cn.estimate_diffusion(made.tracks, resamples=100, rng=1)
+
+
+@pytest.fixture(scope="module")
+def land(made, diffusion):
+    return measured(made.flow, diffusion, made.growth)
+
+
+def measured(*data, **settings):
+    return cn.Landscape.from_data(*data, **{"resamples": 40, "rng": 1} | settings)
+
+
+def rates(land):
+    found = land.switching_rates()
+    return [found.up, found.down]
+
+
+def test_an_experiment_of_the_papers_size(land):
+    found = land.switching_rates()
+    assert not land.warnings
+    assert found.up == pytest.approx(UP, rel=0.2)
+    assert found.down == pytest.approx(DOWN, rel=0.2)
+    assert found.intervals["up"][0] < found.up < found.intervals["up"][1]
+    assert "per day" in repr(found)
+
+
+def test_the_square_root_coordinate_with_another_gain():
+    made = experiment(1, 0.5)
+    land = measured(made.flow, made.tracks, made.growth)
+    assert land.coordinate.power == 0.5
+    assert rates(land) == pytest.approx([UP, DOWN], rel=0.2)
+
+
+def test_censored_events_are_reported_and_do_not_bias_the_rates(made, diffusion, land):
+    values = np.where(made.flow < 9, -1.0, made.flow.clip(max=2000))
+    channel = cn.Channel("GFP", values, values >= 2000, np.zeros(len(values), bool), gated_out=7)
+    censored = measured(channel, diffusion, made.growth)
+    assert rates(censored) == pytest.approx(rates(land), rel=0.05)
+    assert f"{(values >= 2000).sum():,} saturated" in repr(censored)
+    assert f"{(values < 0).sum():,} not positive; 7 more gated out" in repr(censored)
+    start = censored.relax({"sample": channel, "all": (None, None)}, [0, 10], intervals=False)
+    assert start.fraction[0] == pytest.approx(start.fraction[1], abs=0.003)
+    with pytest.raises(cn.CellNoiseError, match="among the data"):
+        censored.relax(threshold=3000)
+
+
+def test_a_peak_below_the_range_gives_no_rate(made, diffusion):
+    values = made.flow.clip(min=25)
+    land = measured(cn.Channel("GFP", values, values < 0, values <= 25), diffusion, made.growth)
+    assert np.isnan(rates(land)).all()
+    assert "noise floor" in "".join(land.warnings)
+
+
+def test_a_contradiction_leads_every_result(made, diffusion):
+    land = measured(made.flow, diffusion, (0.9, 0.6))
+    for result in (land, land.switching_rates(), land.relax(times=[1], intervals=False)):
+        assert repr(result).startswith("The data contradict the model")
+    assert "growth" in land.warnings[1] + land.warnings[-1]
+
+
+def test_growth_is_never_assumed_away(made):
+    undivided = read(made.table.drop(columns="divides"))
+    with pytest.raises(cn.CellNoiseError, match="growth='equal'"):
+        measured(made.flow, undivided)
+    with pytest.raises(cn.CellNoiseError, match="reverse the rates"):
+        measured(made.flow, made.tracks, None)
+
+
+def test_estimated_growth_widens_the_intervals(made, diffusion, land):
+    def width(land):
+        return np.ptp(np.log(land.waiting_times(between=(16, 316)).cell_limits[:, 0]))
+
+    assert width(measured(made.flow, diffusion, threshold=10**BARRIER)) > 3 * width(land)
+
+
+def test_one_population_gives_no_rate(diffusion):
+    land = measured(np.random.default_rng(1).lognormal(5, 1, 5000), diffusion, "equal")
+    assert np.isnan(rates(land)).all()
+    assert "single well" in repr(cn.analyse_landscape(land, times=[0, 1]))
+
+
+def test_too_few_tracks_or_events(made):
+    with pytest.raises(cn.CellNoiseError, match="tracks|cells"):
+        measured(made.flow, read(made.table.query("cell < 3")), "equal")
+    with pytest.raises(cn.CellNoiseError, match="at least 200"):
+        measured(made.flow[:50], made.tracks, "equal")
+
+
+@pytest.mark.parametrize("suffix", ["nc", "csv", "json"])
+def test_results_come_back_as_saved(suffix, tmp_path):
+    land = cn.Landscape.from_mixture(
+        (17, 4), (1.2, 2.5), (0.2, 0.58), 0.02, growth=(0.6, 0.7), time_unit="day"
+    )
+    table = pd.DataFrame({"day": [1, 2, 4], "dish": "=dim", "fraction": [0.99, 0.98, 0.97]})
+    whole = cn.analyse_landscape(land, {"=dim": (None, 30)}, [0, 4], measured=table)
+    fit = cn.fit_two_state(table, growth="equal", starts={"=dim": 1})
+    for result in (whole, whole.rates, whole.waiting, whole.relaxation, fit):
+        cn.save(result, tmp_path / f"result.{suffix}")
+        again = cn.load_result(tmp_path / f"result.{suffix}")
+        assert repr(again) == repr(result)
+        assert suffix != "nc" or again.plot().axes
+
+
+def test_a_saved_landscape_keeps_its_intervals(land, tmp_path):
+    cn.save(land, tmp_path / "land.nc")
+    again = cn.load_result(tmp_path / "land.nc")
+    assert repr(again) == repr(land)
+    assert again.switching_rates().intervals == land.switching_rates().intervals
+
+
+def test_a_bistable_network_closes_the_loop():
+    model = cn.Model(reactions=["-> X; 10 + 60*X^4/(36^4 + X^4)", "X -> ; X"])
+    steady = cn.steady_state(model).marginal("X")
+    counts = np.random.default_rng(1).choice(steady["X"].values, 200_000, p=steady.values)
+    runs = cn.simulate(model, 0.02 * np.arange(100), cells=3000, initial={"X": counts[:3000]}, rng=1)
+    snapshot = cn.simulate(model, [1.0], cells=len(counts), initial={"X": counts}, rng=2)["X"].values.ravel()
+    tracks = cn.read_tracks(runs["X"].to_dataframe(), cell="cell", time="time", value="X")
+    land = measured(snapshot, tracks, "equal", gain=1)
+    assert rates(land) == pytest.approx(1 / np.array(cn.switching_times(model).times), rel=0.15)
+    assert not land.warnings
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("power", [0, 0.5])
+@pytest.mark.parametrize("given", [True, False])
+def test_errors_and_coverage(power, given):
+    """An experiment that shows a single well has no interval, and must say so."""
+    truth, errors, covered, silent = np.array([UP, DOWN]), [], [], 0
+    for seed in range(1000, 1080):
+        made = experiment(seed, power)
+        land = measured(made.flow, made.tracks, made.growth if given else "tracks", resamples=119, rng=seed)
+        found = land.switching_rates()
+        if np.isnan(found.up):
+            silent += "single well" in repr(found)
+            continue
+        low, high = found.exact_limits[:, :, 0]
+        errors.append(np.abs(found.exact[:, 0] / truth - 1))
+        covered.append((low < truth) & (truth < high))
+    typical, coverage = np.median(errors, axis=0), np.mean(covered, axis=0)
+    print(
+        f"median errors {typical}, within 20% {np.mean(np.array(errors) < 0.2, axis=0)}, coverage {coverage}, {silent} with one well"
+    )
+    assert len(covered) + silent == 80
+    assert silent <= (0 if given else 20)
+    assert coverage.min() > 0.8
+    assert not given or typical.max() < 0.2
