@@ -33,9 +33,9 @@ if TYPE_CHECKING:
     from cellnoise.model import Division, Event, LogNormalOU, Model, Series, Static
     from cellnoise.plots import plot
     from cellnoise.report import save_report
-    from cellnoise.simulation import simulate
     from cellnoise.stationary import Distribution, SwitchingTimes, steady_state, switching_times
     from cellnoise.stationary.approximate import detailed_balance_error
+    from cellnoise.stationary.start import simulate
     from cellnoise.sweeps import sweep
     from cellnoise.variability import (
         Autocorrelation,
@@ -77,7 +77,7 @@ _HOMES = {
     "model": ("Division", "Event", "LogNormalOU", "Model", "Series", "Static"),
     "plots": ("plot",),
     "report": ("save_report",),
-    "simulation": ("simulate",),
+    "stationary.start": ("simulate",),
     "stationary": (
         "Distribution",
         "steady_state",

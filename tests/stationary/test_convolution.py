@@ -22,7 +22,11 @@ REQUESTS = [
 @pytest.mark.parametrize(("shape", "scale", "sigma"), [(20, 1, 4.35), (10, 2, 6.15)])
 def test_the_best_widths_for_a_varying_rate_are_the_known_ones(shape, scale, sigma):
     target, plain = table(stats.nbinom.pmf(np.arange(200), shape, 1 / (1 + scale))), table(poisson(20))
-    best = optimize.minimize_scalar(lambda s: plain.convolve(s).distance(target, "squared"), bounds=(1, 10))
+
+    def misfit(width):  # these figures cut the whole distribution at zero, and then renormalise it
+        return plain.convolve(width, boundary="none").given("X >= 0").distance(target, "squared")
+
+    best = optimize.minimize_scalar(misfit, bounds=(1, 10))
     assert best.x == pytest.approx(sigma, abs=0.005)
 
 

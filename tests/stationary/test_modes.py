@@ -53,7 +53,7 @@ def test_slow_chains_make_no_modes():
 
 def test_a_sample_has_the_modes_of_its_table():
     sample = drawn(toggle(), 100_000)
-    assert toggle().probability("U < V") <= toggle().mode_weights[0] <= toggle().probability("U <= V") + 0.01
+    assert toggle().mode_weights[1] == pytest.approx(toggle().probability("U >= V"))
     assert sample.mode_weights == pytest.approx(toggle().mode_weights, abs=0.015)
 
 

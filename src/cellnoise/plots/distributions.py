@@ -78,7 +78,9 @@ def _draw_joint(
         mesh = axes.pcolormesh(*edges, depths, cmap="viridis", vmax=top, rasterized=True)
     else:
         mesh = axes.pcolormesh(*edges, heights, cmap="Blues", vmin=0, rasterized=True)
-    bar = figure.colorbar(mesh, ax=axes, label=_quantity(dist, names, landscape))
+    bar = figure.colorbar(
+        mesh, ax=axes, label=_quantity(dist, names, landscape), extend="max" if landscape else "neither"
+    )
     bar.ax.tick_params(labelsize="small")
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         axis.set_major_locator(MaxNLocator(5, integer=rows.is_whole(dist.values(name)), steps=[1, 2, 5, 10]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from cellnoise.model.definitions import MAX_COUNT
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, ModelError, located, unknown
 from cellnoise.runtime.memory import require_memory
-from cellnoise.runtime.seeds import Seed, resolve_seed
+from cellnoise.runtime.seeds import Seed, resolve_seed, uniforms
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
 from cellnoise.simulation.environments import check_environments
@@ -32,13 +32,23 @@ _TAKEN_BY = {
 }
 
 
+@runtime_checkable
+class Population(Protocol):
+    """What cells can be drawn from, as they can from a Distribution."""
+
+    species: tuple[str, ...]
+
+    def states_at(self, draws: checks.Floats) -> Any:
+        """A row of counts for each uniform random number."""
+
+
 def simulate(
     model: Model,
     times: ArrayLike,
     cells: int = 1,
     *,
     species: str | Iterable[str] | None = None,
-    initial: Mapping[str, ArrayLike] | None = None,
+    initial: Mapping[str, ArrayLike] | Population | Literal["steady"] | None = None,
     rng: Seed = None,
     threads: int | None = None,
     method: str = "auto",
@@ -49,7 +59,8 @@ def simulate(
     """Simulate independent cells from time 0, and record them at `times`.
 
     species: the species, rules and parameters to record; by default every species and rule.
-    initial: counts that replace the model's, each one number or one for every cell.
+    initial: counts that replace the model's, each one number or one for every cell; a Distribution to
+        draw them from, whatever each cell's extrinsic noise; or "steady", for the model's steady state.
     rng: a seed or a NumPy generator. Cell i depends on the seed and on i alone.
     method: "auto" is exact and fast. "first-reaction" is the slow reference algorithm, which takes
         an `interpolation` ("linear" or "step") of the propensities over intervals of length `step`.
@@ -72,12 +83,13 @@ def simulate(
     kinds = _recorded(model, species)
     require_memory(8 * cells * (len(grid) * len(kinds) + 1), "record fewer cells, times or species")
     check_environments(model, cells, grid[-1])
-    model, counts = starting_counts(model, initial, cells, whole=whole)
+    seed = resolve_seed(rng)
+    model, counts = starting_counts(model, _drawn(initial, seed, cells), cells, whole=whole)
     results = {
         name: np.empty((cells, len(grid)), np.int64 if kind == "species" and whole else np.float64)
         for name, kind in kinds.items()
     }
-    request = Request(model, grid, cells, counts, resolve_seed(rng), thread_count(threads), results)
+    request = Request(model, grid, cells, counts, seed, thread_count(threads), results)
 
     if method == "first-reaction":
         from cellnoise.simulation.first_reaction import run_first_reaction
@@ -116,6 +128,14 @@ def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str
         if name not in kinds:
             raise ModelError(unknown("species", name, kinds))
     return {name: kinds[name] for name in names}
+
+
+def _drawn(initial: Any, seed: int, cells: int) -> Any:
+    if not isinstance(initial, Population):
+        return initial
+    with located("initial"):
+        states = initial.states_at(uniforms(seed, "initial counts", np.arange(cells))[0])
+    return dict(zip(initial.species, states.T, strict=True))
 
 
 def starting_counts(

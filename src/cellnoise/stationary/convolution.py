@@ -83,11 +83,11 @@ def _table(dist: Distribution, request: Request, boundary: str) -> Distribution:
 
 
 def _flat(dist: Distribution, rng: np.random.Generator | None) -> Distribution:
-    low = [min(dist.quantile(name, _BULK), 0) for name in dist.species]
-    high = [dist.quantile(name, 1 - _BULK) for name in dist.species]
+    low = np.array([min(dist.quantile(name, _BULK), 0) for name in dist.species])
+    high = np.array([dist.quantile(name, 1 - _BULK) for name in dist.species])
     if rng is not None:
         whole, size = dist.states.dtype.kind == "i", dist.states.shape
-        draws = rng.integers(low, high, size, endpoint=True) if whole else rng.uniform(low, high, size)
+        draws = np.floor(rng.uniform(low, high + 1, size)) if whole else rng.uniform(low, high, size)
         return Distribution(dist.species, draws, method="flat")
     shape = [int(b - a) + 1 for a, b in zip(low, high, strict=True)]
     require_memory(48 * len(shape) * math.prod(shape), "give the background as a Distribution")

@@ -20,7 +20,8 @@ def distance(first: Distribution, other: object, metric: str, species: Any) -> f
     names = checks.names("species", shared if species is None else species)
     if not names:
         raise CellNoiseError(
-            f"there is no species to compare: one has {listing(first.species)}, the other {listing(second.species)}"
+            f"there is no species to compare: one has {listing(first.species)}, "
+            f"the other {listing(second.species)}"
         )
     if metric in _CUMULATIVE and len(names) > 1:
         raise CellNoiseError(f"the {metric} distance is for one species; name it, as in species={names[0]!r}")

@@ -230,7 +230,7 @@ class Distribution(Averages, Displayed):
 
     def states_at(self, draws: Floats) -> rows.States:
         """The states that uniform random numbers pick."""
-        return self.states[np.searchsorted(self._cumulative, draws * self._cumulative[-1])]
+        return np.asarray(self.states[np.searchsorted(self._cumulative, draws * self._cumulative[-1])])
 
     def summary(self) -> dict[str, Any]:
         """Each species' mean and SD, with their errors: what a sweep tabulates."""
@@ -275,7 +275,7 @@ class Distribution(Averages, Displayed):
 
     def _rows(self, chosen: Any, *, keep_strata: bool = False) -> Self:
         """The distribution within some rows."""
-        weights, count = self._weights[chosen], np.count_nonzero(chosen)
+        weights, count = self._weights[chosen], int(np.count_nonzero(chosen))
         strata = None if self._strata is None else self._strata[chosen]
         if strata is not None and not keep_strata:
             # The strata's shares of a part are no longer set. Pooling them errs on the side of caution.

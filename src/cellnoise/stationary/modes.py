@@ -58,17 +58,25 @@ def find_modes(dist: Distribution) -> Integers:
 
 def views(dist: Distribution, columns: Sequence[Floats], bins: Any = None) -> Iterator[View]:
     """A table's own lattice, or a sample in bins of several widths, the finest first."""
+
+    def view(axes: list[Axis]) -> View:
+        return View(axes, find_hills(_histogram(dist, axes, tuple(len(axis.centres) for axis in axes))))
+
     if bins is not None:
-        choices = [[_binned(column, rows.bin_edges(column, bins)) for column in columns]]
-    elif dist.is_sample:
-        choices = [[_evenly(column, count) for column in columns] for count in _SAMPLE_BINS[len(columns)]]
+        yield view([_binned(column, rows.bin_edges(column, bins)) for column in columns])
+    elif not dist.is_sample:
+        yield view(_within_limit([_lattice(column) for column in columns]))
     else:
-        choices = [_within_limit([_lattice(column) for column in columns])]
-    seen = set()
-    for axes in choices:
-        if (shape := tuple(len(axis.centres) for axis in axes)) not in seen:
-            seen.add(shape)
-            yield View(axes, find_hills(_histogram(dist, axes, shape)))
+        periods, last = [1] * len(columns), None
+        for count in _SAMPLE_BINS[len(columns)]:
+            axes = [_evenly(column, count, period) for column, period in zip(columns, periods, strict=True)]
+            if (shape := [len(axis.centres) for axis in axes]) != last:
+                last = shape
+                yield (found := view(axes))
+                # Wider bins must hold whole periods of a comb, or they would beat against it.
+                for place, teeth in enumerate(np.broadcast_to(found.hills.period, len(axes))):
+                    if teeth > 1:
+                        periods[place] = max(round(teeth * np.diff(axes[place].centres[:2])[0]), 1)
 
 
 def _telling_columns(dist: Distribution) -> list[Floats]:
@@ -97,14 +105,15 @@ def _binned(values: Floats, edges: Floats) -> Axis:
     return Axis(rows.bin_of(values, edges), edges[:-1] + widths / 2, widths / widths.min())
 
 
-def _evenly(values: Floats, count: int) -> Axis:
+def _evenly(values: Floats, count: int, period: int = 1) -> Axis:
     """About `count` bins, each holding equally many of the values that counts can take."""
     if not rows.is_whole(values):
         return _binned(values, rows.bin_edges(values, count))
     above = (values - values.min()).astype(np.int64)
     step = int(np.gcd.reduce(above)) or 1
     step = step if above.max() > 2 * step else 1  # two or three values make no lattice
-    width = step * math.ceil((above.max() / step + 1) / count)
+    unit = math.lcm(step, period)
+    width = unit * math.ceil((above.max() + step) / unit / count)
     cells = above // width
     return Axis(
         cells,

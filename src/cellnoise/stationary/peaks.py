@@ -35,13 +35,14 @@ class Histogram(NamedTuple):
 
         if top <= _LEAST_RISE * low or not beyond(self.variances, _CLEAR):
             return False
-        return low < _DEEP * top or beyond(self.unit_variances, _CLEAR_BETWEEN_UNITS)
+        return bool(low < _DEEP * top) or beyond(self.unit_variances, _CLEAR_BETWEEN_UNITS)
 
 
 class Hills(NamedTuple):
     histogram: Histogram  # smoothed, if it was a comb
     peaks: Integers  # a row of indices for each, most prominent first
     labels: Integers  # the peak that each cell belongs to, or -1
+    period: Any = 1  # of the comb along each axis, in cells
 
 
 def find_hills(histogram: Histogram) -> Hills:
@@ -50,7 +51,8 @@ def find_hills(histogram: Histogram) -> Hills:
     for _ in range(_MOST_SMOOTHINGS):
         if (period := _comb_period(hills.peaks)) is None:
             break
-        hills = _watershed(_smoothed(hills.histogram, period))
+        both = np.lcm(hills.period, np.maximum(period, 1))
+        hills = _watershed(_smoothed(hills.histogram, period))._replace(period=both)
     return hills
 
 

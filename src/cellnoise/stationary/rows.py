@@ -55,7 +55,7 @@ def shares(what: str, given: Any, count: int, each: str) -> Floats:
     weights = np.maximum(weights, 0) / (weights.max() if weights.max() > 1 else 1)
     weights /= weights.sum()
     weights.flags.writeable = False
-    return weights
+    return np.asarray(weights)
 
 
 def numbered(what: str, labels: Any, count: int) -> Integers | None:
@@ -111,7 +111,7 @@ def bin_edges(values: States, bins: Any = None) -> Floats:
     low, high = int(values.min()), int(values.max())
     low, width = (min(low, 0), 1) if bins is None else (low, math.ceil((high - low + 1) / count))
     require_memory(32 * (high - low) / width, "give a number of bins")
-    return np.arange(low, high + width + 1, width) - 0.5
+    return np.asarray(np.arange(low, high + width + 1, width) - 0.5, dtype=np.float64)
 
 
 def histogram(columns: Sequence[States], edges: Sequence[Floats], weights: Floats) -> Floats:
@@ -124,7 +124,7 @@ def histogram(columns: Sequence[States], edges: Sequence[Floats], weights: Float
 
 def bin_of(values: States, edges: Floats) -> Integers:
     if (np.diff(edges) == 1).all():
-        return np.minimum(values - edges[0], len(edges) - 2).astype(np.int64)
+        return np.asarray(np.minimum(values - edges[0], len(edges) - 2), dtype=np.int64)
     return np.minimum(np.searchsorted(edges, values, side="right") - 1, len(edges) - 2)
 
 

@@ -35,8 +35,8 @@ def shifted_sample(
         starts, waiting = moved[:, columns], np.arange(len(moved))
         for _ in range(_MOST_ROUNDS):
             ends = starts[waiting] + draw(waiting)
-            moved[np.ix_(waiting, columns)] = ends
-            waiting = waiting[((ends < 0) & is_random[np.ix_(waiting, columns)]).any(axis=1)]
+            moved[waiting[:, None], columns] = ends
+            waiting = waiting[((ends < 0) & is_random[waiting[:, None], columns]).any(axis=1)]
             if boundary != "renormalise" or not len(waiting):
                 break
         else:

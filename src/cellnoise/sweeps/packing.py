@@ -19,7 +19,7 @@ from cellnoise.runtime.attempts import attempt, attempt_each
 from cellnoise.simulation.engine import Cells, Engine
 from cellnoise.simulation.environments import check_environments
 from cellnoise.simulation.program import varying
-from cellnoise.simulation.run import simulate
+from cellnoise.stationary.start import simulate
 from cellnoise.sweeps.job import Job
 from cellnoise.sweeps.records import Entry, Outcome, Record, record_of
 
