@@ -19,6 +19,10 @@ class TooLarge(CellNoiseError):
     def because(cls, cause: str) -> "TooLarge":
         return cls(f"the master equation cannot be solved exactly: {cause}; simulate the model instead")
 
+    @classmethod
+    def needing(cls, states: float, limit: float) -> "TooLarge":
+        return cls.because(f"it needs about {states:.0e} states, and the limit is {limit:,}")
+
 
 class Unsupported(ModelError):
     """The model has a feature that a stationary master equation cannot describe."""

@@ -5,15 +5,17 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cellnoise.stationary.exact import kernels
-
 _I, _II, _F = "i8[::1]", "i8[:, ::1]", "f8[::1]"
+_J, _JJ = "i4[::1]", "i4[:, ::1]"
 _SIGNATURES = {
-    "dissect": (_II, _II, _I, _I, _II, _II, _II),
-    "analyse": (_II, _I, _I, _I, _II, "i4[:, ::1]", "i4[::1]", "i4[::1]"),
-    "eliminate": (_II, _I, "i4[:, ::1]", "i4[::1]", _F, _I, _F, _F, _F),
-    "substitute": (_II, "i4[::1]", _F, _F, _F),
-    "sweep": ("i4[::1]", "i4[::1]", _F, _F, _F, "b1"),
+    "match": (_I, _I, _I, _I),
+    "link": (_JJ, "b1[::1]", _I, _I, _JJ),
+    "dissect": (_JJ, _JJ, _J, _J, _II, _II, _II),
+    "distribute": (_II, _J, _J, _J, _I, _I, _JJ),
+    "analyse": (_II, _JJ, _JJ, _J, _J),
+    "eliminate": (_II, _I, _JJ, _J, _F, _I, _F, _F, _F, _F, _J),
+    "substitute": (_II, _J, _F, _J, "i8", _F, _F),
+    "sweep": (_J, _J, _F, _F, _F, "b1"),
 }
 
 
@@ -22,6 +24,7 @@ def kernel(name: str) -> Callable[..., Any]:
     import numba
 
     from cellnoise.runtime.compiling import cached_in, versioned_folder
+    from cellnoise.stationary.exact import kernels, panels, vectors
 
     compile_now = numba.njit(
         f"({', '.join(_SIGNATURES[name])})",
@@ -31,6 +34,8 @@ def kernel(name: str) -> Callable[..., Any]:
         error_model="numpy",
         fastmath={"reassoc", "contract"},  # sums of positive terms are accurate in any order
     )
-    folder = versioned_folder(Path(kernels.__file__), Path(__file__)) / name
-    compiled: Callable[..., Any] = cached_in(folder, lambda _: compile_now(getattr(kernels, name)))
+    sources = kernels.__file__, panels.__file__, vectors.__file__, __file__
+    folder = versioned_folder(*map(Path, sources)) / name
+    loop = getattr(panels if hasattr(panels, name) else kernels, name)
+    compiled: Callable[..., Any] = cached_in(folder, lambda _: compile_now(loop))
     return compiled

@@ -16,6 +16,7 @@ from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
 from cellnoise.stationary.exact.dense import dwell_times
 from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.kernels import PANEL
 
 MAX_OPERATIONS = 3e11
 MAX_BYTES = 2e9
@@ -37,7 +38,7 @@ class Elimination:
     """A plan for one pattern of edges, which can be used again with other rates."""
 
     def __init__(self, graph: Graph, pins: Integers) -> None:
-        self._states, self._pins = graph.states, pins
+        self._states, self._columns = graph.states, graph.columns
         self.sources = pins[graph.outflow[pins] > 0]
         self._free = np.delete(np.arange(graph.size), pins)
         self._tails, self._heads = graph.tails, graph.heads
@@ -57,98 +58,89 @@ class Elimination:
                 return None
         return times
 
-    def _numbered(self, order: Integers) -> tuple[Integers, Integers]:
-        """The edges' ends, with the free states in `order`, then the sources, then the sink."""
-        numbers = np.full(len(self._states) + 1, len(order) + len(self.sources))
-        numbers[order] = np.arange(len(order))
-        heads = numbers[self._heads]
-        numbers[self.sources] = len(order) + np.arange(len(self.sources))
-        return numbers[self._tails], heads
+    def _numbers(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's number as a tail and as a head: free states in `order`, the sources, then the sink."""
+        as_head = np.full(len(self._states) + 1, len(order) + len(self.sources), dtype=np.int32)
+        as_head[order] = np.arange(len(order))
+        as_tail = as_head.copy()
+        as_tail[self.sources] = len(order) + np.arange(len(self.sources))
+        return as_tail, as_head
 
     def _dense(self, rates: Floats, times: Floats) -> bool:
         free, size = len(self._free), len(self._free) + len(times) + 1
-        tails, heads = self._numbered(self._free)
+        as_tail, as_head = self._numbers(self._free)
+        tails, heads = as_tail[self._tails], as_head[self._heads]
         table = np.bincount(tails * size + heads, rates, size * size).reshape(size, size).astype(float)
         with np.errstate(all="ignore"):
             times[:, self._free] = table[free:-1, :free] @ dwell_times(table[:free, :free], table[:free, -1])
         return not np.isnan(times).any()
 
     def _sparse(self, rates: Floats, times: Floats) -> bool:
-        order, fronts, edges, members, slots = self._plan
+        order, fronts, edges, members, slots, pile_height = self._plan
         counts, borders = fronts[:, 1] - fronts[:, 0], fronts[:, 5]
         operations = np.cumsum(counts * (2.0 * borders * (borders + counts) + counts**2.0))
-        lengths = (
-            int((counts + borders).max()) ** 2,
-            self._pile_height,
-            int(counts @ borders + counts @ (counts - 1) // 2),
-        )
-        if operations[-1] > MAX_OPERATIONS or 8 * (lengths[0] + sum(lengths)) > MAX_BYTES:
+        panels = -(-counts // PANEL)
+        widest = int((panels * PANEL + borders).max()) + PANEL
+        rows = int(panels @ (borders + (panels + 1) * PANEL // 2))  # the most that can be kept
+        lengths = widest**2, widest * PANEL, pile_height + PANEL, rows * PANEL
+        if operations[-1] > MAX_OPERATIONS or 8 * sum(lengths) + 4 * rows > MAX_BYTES:
             raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
-        work, pile, kept = map(np.empty, lengths)
+        work, onward, pile, kept = map(_aligned, lengths)
+        senders = np.empty(rows, dtype=np.int32)
         span, stack = np.zeros(5, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
         stops = np.flatnonzero(np.diff(operations // _BETWEEN_REPORTS)) + 1
         for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
             if span[0]:
                 progress.report("Solving the master equation", operations[span[0] - 1] / operations[-1])
-            if not kernel("eliminate")(fronts, span, edges, slots, rates, stack, work, pile, kept):
+            if not kernel("eliminate")(
+                fronts, span, edges, slots, rates, stack, work, onward, pile, kept, senders
+            ):
                 return False
         for source, row in enumerate(times):
             ordered = np.zeros(len(order) + len(times) + 1)
             ordered[len(order) + source] = 1
-            kernel("substitute")(fronts, members, kept, work, ordered)
+            kernel("substitute")(fronts, members, kept, senders, span[4], work, ordered)
             row[order] = ordered[: len(order)]
         return True
 
     @cached_property
-    def _pile_height(self) -> int:
-        """The most room that the borders waiting for their parents ever take."""
-        fronts = self._plan[1]
-        heights, highest = [0], 0
-        for children, border in zip(fronts[:, 2].tolist(), fronts[:, 5].tolist(), strict=True):
-            del heights[len(heights) - children :]
-            heights.append(heights[-1] + border * border)
-            highest = max(highest, heights[-1])
-        return highest
-
-    @cached_property
-    def _plan(self) -> tuple[Integers, Integers, np.ndarray, np.ndarray, np.ndarray]:
+    def _plan(self) -> tuple[np.ndarray, Integers, np.ndarray, np.ndarray, np.ndarray, int]:
         order, fronts = self._dissection()
-        tails, heads = self._numbered(order)
         nodes = len(order) + len(self.sources) + 1
-        front_of = np.full(nodes, len(fronts))
+        front_of = np.full(nodes, len(fronts), dtype=np.int32)
         front_of[: len(order)] = np.repeat(np.arange(len(fronts)), fronts[:, 1] - fronts[:, 0])
-        owners = front_of[np.minimum(tails, heads)]
-        counts = np.bincount(owners, minlength=len(fronts))[: len(fronts)]
-        edges, room = np.empty((counts.sum(), 3), dtype=np.int32), 16 * nodes
+        edges, room = np.empty((len(self._tails), 3), dtype=np.int32), 16 * nodes
         while 8 * room < MAX_BYTES:
-            fronts[:, 3] = counts.cumsum() - counts
+            kernel("distribute")(fronts, front_of, *self._numbers(order), self._tails, self._heads, edges)
             members, slots = np.empty((2, room), dtype=np.int32)
-            scratch = np.full((3, nodes), -1)
-            if kernel("analyse")(fronts, owners, tails, heads, scratch, edges, members, slots):
-                return order, fronts, edges, members, slots
+            scratch = np.full((3, nodes), -1, dtype=np.int32)
+            if (pile_height := kernel("analyse")(fronts, scratch, edges, members, slots)) >= 0:
+                return order, fronts, edges, members, slots, pile_height
             room *= 4
         raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
 
-    def _dissection(self) -> tuple[Integers, Integers]:
+    def _dissection(self) -> tuple[np.ndarray, Integers]:
         size = len(self._states)
-        columns = np.ascontiguousarray(self._states.T)
-        columns = columns - columns.min(axis=1, keepdims=True)
-        if columns.max() > 4 * size:
-            columns = np.array([np.unique(column, return_inverse=True)[1] for column in columns])
-        free = np.zeros(size + 1, dtype=bool)
+        columns: list[np.ndarray] = []
+        for counts in self._columns:
+            column = counts - counts.min()
+            if (most := column.max()) > 4 * size:
+                column = np.unique(column, return_inverse=True)[1]
+            # One of a promoter's two states mirrors the other, and offers no new cut.
+            mirrors = (other for other in columns if column[0] + other[0] == most)
+            if most and not any((column + other == most).all() for other in mirrors):
+                columns.append(column.astype(np.int32))
+        places, free = np.array(sorted(columns, key=np.max, reverse=True)), np.zeros(size + 1, dtype=bool)
         free[self._free] = True
-        inside = free[self._tails] & free[self._heads]
-        tails, heads = self._tails[inside], self._heads[inside]
-        mirrored = [
-            any((column + other == column.max()).all() for other in columns[:at])
-            for at, column in enumerate(columns)
-        ]  # as the two states of a promoter are
-        places = columns[columns.any(axis=1) & ~np.array(mirrored)]
         lowest = places.copy()
-        for place, low in zip(places, lowest, strict=True):
-            np.minimum.at(low, tails, place[heads])
-            np.minimum.at(low, heads, place[tails])
-        order, fronts = self._free.copy(), np.empty((2 * size, 6), dtype=np.int64)
-        counts, stack = np.empty((places.max() + 1, 2), dtype=np.int64), np.empty((size, 2), dtype=np.int64)
-        made = kernel("dissect")(places, lowest, order, np.empty_like(order), counts, stack, fronts)
+        kernel("link")(places, free, self._tails, self._heads, lowest)
+        order, fronts = self._free.astype(np.int32), np.empty((2 * size, 6), dtype=np.int64)
+        tallies, stack = np.empty((places.max() + 1, 2), dtype=np.int64), np.empty((size, 2), dtype=np.int64)
+        made = kernel("dissect")(places, lowest, order, np.empty_like(order), tallies, stack, fronts)
         return order, fronts[:made][::-1].copy()
+
+
+def _aligned(length: int) -> Floats:
+    """An empty array in which no row of a panel straddles two cache lines."""
+    array = np.empty(length + PANEL)
+    return array[-array.ctypes.data // 8 % PANEL :][:length]

@@ -1,6 +1,7 @@
 """The transitions out of a set of states."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ OUTSIDE = -1
 
 
 class Graph:
-    """Edges from `tails` to `heads` at positive `rates`. `kinds` is the jump; division follows the last.
+    """Edges from `tails` to `heads` at positive `rates`.
 
     leaks: the edges that leave the set, and `beyond` the states that they lead to.
     arrivals: the edges into the chain's goal, which lead to its start instead.
@@ -22,14 +23,18 @@ class Graph:
 
     def __init__(self, chain: Chain, space: StateSet) -> None:
         self.chain, self.states, self.size = chain, space.states, len(space)
-        self.jump_rates = table = np.ascontiguousarray(chain.rates(self.states).T)
+        self.columns = space.columns
+        self.jump_rates = table = np.ascontiguousarray(chain.rates(self.columns.T).T)
         for jump, rates in enumerate(table):
             self._check(rates, chain.labels[jump] if chain.labels else f"jump {jump + 1}")
-        active = table > 0
-        self.kinds, self.tails = active.nonzero()
-        self.heads, self.rates = space.targets(chain.jumps)[active], table[active]
+        edges = np.flatnonzero(table > 0)
+        self._ends = edges.searchsorted(self.size * np.arange(1, len(table) + 1))  # of each jump's edges
+        self.heads, self.rates = space.targets(chain.jumps).take(edges), table.take(edges)
+        for jump, (start, end) in enumerate(pairwise([0, *self._ends])):
+            edges[start:end] -= jump * self.size
+        self.tails = edges
         self.leaks = np.flatnonzero(self.heads == OUTSIDE)
-        self.beyond = self.states[self.tails[self.leaks]] + chain.jumps[self.kinds[self.leaks]]
+        self.beyond = self.states[self.tails[self.leaks]] + chain.jumps[self.kinds(self.leaks)]
         self.division_rates = np.zeros(self.size)
         if chain.division_rate:
             self.division_rates = chain.division_rate(self.states)
@@ -45,7 +50,7 @@ class Graph:
     @cached_property
     def outflow(self) -> Floats:
         """The total rate of each state's edges."""
-        return self.by_tail(slice(None))
+        return self.by_tail(slice(None)) if self.chain.division_rate else self.jump_rates.sum(axis=0)
 
     @cached_property
     def matrix(self) -> Any:
@@ -55,6 +60,10 @@ class Graph:
         inside = self.heads != OUTSIDE
         places = self.tails[inside], self.heads[inside]
         return csr_array((self.rates[inside], places), shape=(self.size, self.size))
+
+    def kinds(self, edges: Integers) -> Integers:
+        """Each edge's jump. Division follows the last."""
+        return self._ends.searchsorted(edges, side="right")
 
     def by_tail(self, edges: Integers | slice) -> Floats:
         """Each state's total rate along these edges."""
@@ -101,7 +110,6 @@ class Graph:
         heads = space.find(daughters)
         self.leaks = np.concatenate([self.leaks, len(self.heads) + np.flatnonzero(heads == OUTSIDE)])
         self.beyond = np.concatenate([self.beyond, daughters[heads == OUTSIDE]])
-        self.kinds = np.concatenate([self.kinds, np.full(len(rows), len(self.chain.jumps))])
         self.tails = np.concatenate([self.tails, mothers[rows]])
         self.heads = np.concatenate([self.heads, heads])
         self.rates = np.concatenate([self.rates, rates])

@@ -39,7 +39,7 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
 
     Rays go `boldness` times as far as the slopes suggest.
     """
-    chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds[graph.leaks]
+    chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds(graph.leaks)
     levels = np.log(np.maximum(importance, _TINY))
     credits = levels[tails] + np.log(graph.rates[graph.leaks])
     roughly_right = credits.max() < np.log(_ROUGH_ERROR / len(credits))
@@ -96,7 +96,7 @@ def _slopes(
 def _ceilings(graph: Graph, notable: Flags) -> Floats:
     """A bound for each species whose tail is already long enough, where only notches remain to be filled."""
     ceilings = np.full(graph.states.shape[1], np.inf)
-    for at, counts in enumerate(graph.states.T):
+    for at, counts in enumerate(graph.columns):
         least, most = counts[notable].min(), counts[notable].max()
         if most + (most - least) / 10 < counts.max():
             ceilings[at] = most + (most - least) / 10 + np.abs(graph.chain.jumps[:, at]).max(initial=0)

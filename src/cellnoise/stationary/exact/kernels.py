@@ -4,8 +4,31 @@ from typing import Any
 
 import numpy as np
 
-PANEL = 32
+PANEL = 8
 _LEAF = 24
+
+
+def match(keys: Any, known: Any, rows: Any, found: Any) -> None:
+    """Look keys up among sorted `known` ones, or give -1. It is quick if they too are nearly all in order."""
+    at = 0
+    for place in range(len(keys)):
+        if place and keys[place] < keys[place - 1]:
+            at = 0
+        while at < len(known) - 1 and known[at] < keys[place]:
+            at += 1
+        found[place] = rows[at] if known[at] == keys[place] else -1
+
+
+def link(places: Any, free: Any, tails: Any, heads: Any, lowest: Any) -> None:
+    """Lower each free state's entries in `lowest` to the least coordinate among its free neighbours."""
+    for edge in range(len(tails)):
+        tail, head = tails[edge], heads[edge]
+        if free[tail] and free[head]:
+            for axis in range(len(places)):
+                here, there = places[axis, np.uint64(tail)], places[axis, np.uint64(head)]
+                if here != there:
+                    upper = np.uint64(tail if here > there else head)
+                    lowest[axis, upper] = min(lowest[axis, upper], here, there)
 
 
 def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack: Any, fronts: Any) -> int:
@@ -19,20 +42,22 @@ def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack
     while depth:
         depth -= 1
         start, end = stack[depth, 0], stack[depth, 1]
-        best, axis, cut = 1e300, -1, 0
+        best, axis, cut, thinnest = 1e300, -1, 0, end - start
         for trial in range(len(places) if end - start > _LEAF else 0):
             place, low = places[trial], lowest[trial]
             least = most = place[order[start]]
-            for at in range(start, end):
-                value = place[order[at]]
+            for at in range(np.uint64(start), np.uint64(end)):
+                value = place[np.uint64(order[at])]
                 least = value if value < least else least
                 most = value if value > most else most
+            if 2 * thinnest * (most - least + 1) < end - start:
+                continue  # planes across this axis hold far more states than the cut already found
             for value in range(least, most + 1):
                 counts[value, 0] = counts[value, 1] = 0
-            for at in range(start, end):
-                state = order[at]
-                counts[place[state], 0] += 1
-                counts[low[state] if low[state] > least else least, 1] += 1
+            for at in range(np.uint64(start), np.uint64(end)):
+                state = np.uint32(order[at])
+                counts[np.uint64(place[state]), 0] += 1
+                counts[np.uint64(max(low[state], least)), 1] += 1
             below = touching = 0
             for value in range(least, most):
                 below += counts[value, 0]
@@ -40,11 +65,12 @@ def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack
                 above = end - start - touching
                 if touching - below + 0.1 < best * below * above:
                     best, axis, cut = (touching - below + 0.1) / (below * above), trial, value
+                    thinnest = touching - below
         left = right = start
         if axis >= 0:
             upper = middle = 0
-            for at in range(start, end):
-                state = order[at]
+            for at in range(np.uint64(start), np.uint64(end)):
+                state = np.uint32(order[at])
                 if places[axis, state] <= cut:
                     order[left] = state
                     left += 1
@@ -67,139 +93,73 @@ def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack
     return made
 
 
-def analyse(
-    fronts: Any, owners: Any, tails: Any, heads: Any, scratch: Any, edges: Any, members: Any, slots: Any
-) -> bool:
+def distribute(
+    fronts: Any, front_of: Any, as_tail: Any, as_head: Any, tails: Any, heads: Any, edges: Any
+) -> None:
+    """Sort the edges by the front that first meets them, each with its row and its ends' numbers.
+
+    Column 3 of `fronts` gets the end of the front's edges.
+    """
+    for front in range(len(fronts)):
+        fronts[front, 3] = 0
+    for edge in range(len(tails)):
+        owner = front_of[np.uint64(min(as_tail[tails[edge]], as_head[heads[edge]]))]
+        if owner < len(fronts):
+            fronts[owner, 3] += 1
+    start = 0
+    for front in range(len(fronts)):
+        fronts[front, 3], start = start, start + fronts[front, 3]
+    for edge in range(len(tails)):
+        tail, head = as_tail[tails[edge]], as_head[heads[edge]]
+        owner = front_of[np.uint64(min(tail, head))]
+        if owner < len(fronts):
+            at = np.uint64(fronts[owner, 3])
+            edges[at, 0], edges[at, 1], edges[at, 2] = edge, tail, head
+            fronts[owner, 3] += 1
+
+
+def analyse(fronts: Any, scratch: Any, edges: Any, members: Any, slots: Any) -> int:
     """Find each front's border, and the place in it of each edge and of its children's borders.
 
-    Fronts come children first; columns 3 to 5 get the end of the front's edges, and the start and length
-    of its border in `members`. Returns False if `members` is too short.
+    Fronts come children first; columns 4 and 5 get the start and length of the border in `members`.
+    Returns the most room that borders take as they wait for their parents, or -1 if `members` is too short.
     """
     local, marks, stack = scratch[0], scratch[1], scratch[2]
-    for edge in range(len(tails)):  # column 3 arrives as the start of the front's edges
-        if owners[edge] < len(fronts):
-            edges[fronts[owners[edge], 3], 0] = edge
-            fronts[owners[edge], 3] += 1
+    node: Any
+    height = highest = 0
     used = depth = first = 0
     for front in range(len(fronts)):
         start, end, children, last = fronts[front, 0], fronts[front, 1], fronts[front, 2], fronts[front, 3]
         if used + len(local) > len(members):
-            return False
-        size = end - start
+            return -1
+        size = own = (end - start + PANEL - 1) & -PANEL
         for node in range(start, end):
             local[node], marks[node] = node - start, front
         depth -= children
         for child in range(depth, depth + children):
             begin = fronts[stack[child], 4]
+            height -= fronts[stack[child], 5] ** 2
             for at in range(begin, begin + fronts[stack[child], 5]):
-                node = members[at]
+                node = np.uint32(members[at])
                 if marks[node] != front:
-                    local[node], marks[node], members[used + size - end + start] = size, front, node
+                    local[node], marks[node], members[used + size - own] = size, front, node
                     size += 1
                 slots[at] = local[node]
         for at in range(first, last):
-            tail, head = tails[edges[at, 0]], heads[edges[at, 0]]
+            tail, head = np.uint32(edges[at, 1]), np.uint32(edges[at, 2])
             node = tail if tail > head else head
             if marks[node] != front:
-                local[node], marks[node], members[used + size - end + start] = size, front, node
+                local[node], marks[node], members[used + size - own] = size, front, node
                 size += 1
             edges[at, 1], edges[at, 2] = local[tail], local[head]
-        fronts[front, 4], fronts[front, 5] = used, size - end + start
-        used += size - end + start
+        fronts[front, 4], fronts[front, 5] = used, size - own
+        used += size - own
         stack[depth] = front
         depth += 1
         first = last
-    return True
-
-
-def eliminate(
-    fronts: Any, span: Any, edges: Any, slots: Any, rates: Any, stack: Any, work: Any, pile: Any, kept: Any
-) -> bool:
-    """Eliminate the fronts in span[0]:span[1], keeping each state's inflows over its pivot.
-
-    span[2:] are the heights of `stack`, `pile` and `kept`. Returns False at a pivot that is not positive.
-    """
-    depth, top, used = span[2], span[3], span[4]
-    one = np.uint64(1)  # unsigned indices spare the test for a negative one, so that loops vectorise
-    for front in range(span[0], span[1]):
-        count, border = fronts[front, 1] - fronts[front, 0], fronts[front, 5]
-        size = count + border
-        width = np.uint64(size)
-        for at in range(width * width):
-            work[at] = 0.0
-        for at in range(fronts[front - 1, 3] if front else 0, fronts[front, 3]):
-            work[edges[at, 1] * size + edges[at, 2]] += rates[edges[at, 0]]
-        for _ in range(fronts[front, 2]):
-            depth -= 1
-            begin, length = np.uint64(fronts[stack[depth], 4]), np.uint64(fronts[stack[depth], 5])
-            top -= fronts[stack[depth], 5] ** 2
-            for i in range(length):
-                row, source = np.uint64(slots[begin + i]) * width, np.uint64(top) + i * length
-                for j in range(length):
-                    work[row + np.uint64(slots[begin + j])] += pile[source + j]
-        for first in range(0, count, PANEL):
-            last = first + PANEL if first + PANEL < count else count
-            wide, rest, corner = np.uint64(last - first), np.uint64(size - last), np.uint64(last)
-            inflows, onward = np.empty((last - first, size - last)), np.empty((last - first, size - last))
-            for i in range(rest):
-                for j in range(wide):
-                    inflows[j, i] = work[(corner + i) * width + np.uint64(first) + j]
-            for j in range(wide):
-                at = np.uint64(first) + j
-                row, pivot = at * width, 0.0
-                for k in range(at + one, width):
-                    pivot += work[row + k]
-                if not pivot > 0:
-                    return False
-                scale = 1 / pivot
-                for k in range(at + one, width):
-                    work[row + k] *= scale
-                for k in range(rest):
-                    onward[j, k] = work[row + corner + k]
-                for i in range(j + one, wide):
-                    other = (np.uint64(first) + i) * width
-                    inflow, share = work[other + at], work[row + np.uint64(first) + i]
-                    kept[used] = inflow * scale
-                    used += 1
-                    if inflow:
-                        for k in range(at + one, width):
-                            work[other + k] += inflow * work[row + k]
-                    if share:
-                        for k in range(rest):
-                            inflows[i, k] += share * inflows[j, k]
-                for k in range(rest):
-                    kept[np.uint64(used) + k] = inflows[j, k] * scale
-                used += size - last
-            update = np.dot(inflows.T, onward)
-            for i in range(rest):
-                row = (corner + i) * width + corner
-                for k in range(rest):
-                    work[row + k] += update[i, k]
-        for i in range(border):
-            row, source = np.uint64((count + i) * size + count), np.uint64(top + i * border)
-            for k in range(np.uint64(border)):
-                pile[source + k] = work[row + k]
-        top += border * border
-        stack[depth] = front
-        depth += 1
-    span[2], span[3], span[4] = depth, top, used
-    return True
-
-
-def substitute(fronts: Any, members: Any, kept: Any, work: Any, times: Any) -> None:
-    """Fill in the time spent in each eliminated state, given that in the sources."""
-    used = len(kept)
-    for front in range(len(fronts) - 1, -1, -1):
-        start, count, border = fronts[front, 0], fronts[front, 1] - fronts[front, 0], fronts[front, 5]
-        for at in range(border):
-            work[count + at] = times[members[fronts[front, 4] + at]]
-        for at in range(count - 1, -1, -1):
-            later = count + border - at - 1
-            used -= later
-            total = 0.0
-            for k in range(np.uint64(later)):
-                total += kept[np.uint64(used) + k] * work[np.uint64(at + 1) + k]
-            work[at] = times[start + at] = total
+        height += (size - own) ** 2
+        highest = max(highest, height)
+    return highest
 
 
 def sweep(starts: Any, columns: Any, values: Any, scales: Any, vector: Any, backward: bool) -> None:

@@ -21,7 +21,7 @@ def suits(graph: Graph) -> bool:
     """Whether the states are spread widely in three or more dimensions."""
     if graph.size < _FEWEST_STATES:
         return False
-    extents = np.sort([np.ptp(column) + 1 for column in graph.states.T])
+    extents = np.sort([np.ptp(column) + 1 for column in graph.columns])
     return bool(
         np.linalg.matrix_rank(graph.chain.jumps) >= 3
         and graph.size / extents[-1] > _WIDEST_CUT
@@ -73,7 +73,8 @@ def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[
         """Gauss-Seidel sweeps, which give the faint tails positive values of the right size."""
         vector = np.maximum(vector, 0)
         for _ in range(2):
-            vector = swept(lower @ swept(upper @ vector, False, 1 / outflow), True, 1 / outflow)
+            vector = swept(np.asarray(upper @ vector), False, 1 / outflow)
+            vector = swept(np.asarray(lower @ vector), True, 1 / outflow)
         return np.asarray(vector / vector.sum())
 
     operator = LinearOperator((size, size), preconditioned, dtype=np.float64)

@@ -40,6 +40,8 @@ def exchange(graph: Graph, pins: Integers, shapes: Floats) -> Floats:
     """The rates between pins, from the distribution about each of the first pins. The rest are absorbing."""
     if len(pins) > _MOST_PINS:
         raise TooLarge.because(f"cells can end in more than {_MOST_PINS:,} separate states")
+    if len(pins) == 1:
+        return np.zeros((1, 1))
     numbers = np.full(graph.size + 1, -1)
     numbers[pins] = np.arange(len(pins))
     edges = np.flatnonzero(numbers[graph.heads] >= 0)

@@ -26,7 +26,7 @@ def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
     settles = any(point.stable for point in points)
     spreads = [_spread(equations, point) for point in points]
     if (needed := sum(size for _, size in spreads)) > max_states:
-        raise TooLarge.because(f"it needs about {needed:.0e} states, and the limit is {max_states:,}")
+        raise TooLarge.needing(needed, max_states)
 
     seeds: dict[tuple[int, ...], Floats] = {}
     sure = True  # that the initial state has no bearing on the result
@@ -44,7 +44,7 @@ def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
             sure = sure and found and (forgets_start or reaches(chain, seed, initial))
     return replace(
         chain,
-        seeds=np.array(list(seeds) or [initial], dtype=np.int64),
+        seeds=np.array(list(seeds) or [tuple(initial)], dtype=np.int64),
         widths=np.array(list(seeds.values())) if seeds else None,
         start=None if sure and seeds and all(point.isolated for point in points) else initial,
         confined=settles or any(min(point.state.values()) > 0 and point.isolated for point in points),

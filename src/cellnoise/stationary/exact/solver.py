@@ -4,12 +4,15 @@ The error is the flux that leaks from the set, times the chain's slowest time. A
 until its leak is far below the flux between its modes, however little probability is left out.
 """
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError
-from cellnoise.stationary.exact import growth, krylov
+from cellnoise.stationary.exact import coarse, growth, krylov
 from cellnoise.stationary.exact.chain import Chain, Solution, TooLarge
 from cellnoise.stationary.exact.elimination import Elimination
 from cellnoise.stationary.exact.graph import Graph
@@ -21,6 +24,8 @@ TOLERANCE = 1e-11
 MAX_STATES = 2_000_000
 
 _MARGIN = 0.03  # growth aims this far below the tolerance, to save a round
+_FORECAST_MARGIN = 0.9  # a forecast ignores what the leak drains from the edge, so it errs high already
+_RETURN = 3  # relaxation times that a cell takes to come back from far out in a tail
 _UNFOLLOWED = 1e-2  # the share of switches that may leak before they end
 _BLIND_STEP = 1e10  # the fall in leak to aim for while there is no flux to compare it with
 _RAREST_FLUX = 1e-100
@@ -28,6 +33,10 @@ _KRYLOV_ERROR = 1e-8
 _NEW_PIN = 1e8  # a state this much likelier than its pin becomes a pin too, which prevents overflow
 _ENDLESS = 200_000  # states, after which a chain that nothing confines is taken to grow for ever
 _ROUNDS = 200
+
+
+class _Misled(Exception):
+    """A forecast set holds a closed class, and cells may have no way into it."""
 
 
 class ChainSolver:
@@ -40,7 +49,13 @@ class ChainSolver:
 
     def solve(self, chain: Chain) -> Solution:
         try:
-            return self._refined(self._reused(chain) or self._started(chain))
+            if graph := self._reused(chain):
+                with suppress(_Misled):
+                    return self._refined(graph)
+            if forecast := self._forecast(chain):
+                with suppress(_Misled, ModelError):  # the fault may lie in a state that no cell reaches
+                    return self._refined(self._started(chain, forecast))
+            return self._refined(self._started(chain))
         except BaseException:
             self._graph = None  # the set may be half grown
             raise
@@ -55,11 +70,38 @@ class ChainSolver:
             return None
         return graph if graph.has_edges_of(self._graph) else None
 
-    def _started(self, chain: Chain) -> Graph:
+    def _forecast(self, chain: Chain) -> tuple[Integers, Floats] | None:
+        """The states that a coarser chain says are needed and their rough probabilities, if it can say."""
+        if (strides := coarse.strides_for(chain)) is None:
+            return None
+        room = self.max_states // int(strides.prod())
+        scout = ChainSolver(tolerance=self.tolerance, max_states=min(6 * room, self.max_states // 4) + 1)
+        try:
+            probabilities = scout._refined(scout._started(coarse.coarsened(chain, strides))).probabilities
+        except (ModelError, TooLarge):
+            return None
+        assert scout._graph
+        if scout._modes > 1 or coarse.blurred(scout._graph, probabilities, strides):
+            return None
+        leak = _FORECAST_MARGIN * self.tolerance / _RETURN / _slowest_time(scout._graph, probabilities)
+        rows = coarse.likeliest(scout._graph, probabilities, leak)
+        if len(rows) > 2 * room:
+            raise TooLarge.needing(len(rows) * strides.prod(), self.max_states)
+        return (
+            coarse.refined(scout._graph.states[rows], probabilities[rows], strides)
+            if len(rows) < room
+            else None
+        )
+
+    def _started(self, chain: Chain, forecast: tuple[Integers, Floats] | None = None) -> Graph:
         self._first, self._space = chain, StateSet(chain.jumps.shape[1], self.max_states)
         self._plan: Elimination | None = None
         self._guess, self._iterate = np.ones(1), True
-        growth.surround(chain, self._space)
+        self._foreseen = forecast is not None
+        if forecast is None:
+            growth.surround(chain, self._space)
+        else:
+            self._guess = forecast[1][self._space.add(forecast[0])]
         pinned = chain.seeds if chain.start is None else np.vstack([chain.seeds, chain.start])
         self._space.add(pinned)
         self._pins = np.unique(self._space.find(pinned))
@@ -81,11 +123,12 @@ class ChainSolver:
             )
             probabilities = weights @ shapes
             probabilities[self._pins[live:]] = found.weights[live:]
-            slowest = max(found.slowest, _slowest_time(graph, probabilities))
+            relaxation = _slowest_time(graph, probabilities)
+            slowest = max(found.slowest, relaxation)
             arrivals = float(probabilities[graph.tails[graph.arrivals]] @ graph.rates[graph.arrivals])
             if chain.goal and found.start_recurs and (leak := float(weights @ leaks)) + arrivals:
                 slowest = max(slowest, 1 / (arrivals or leak * self.tolerance / _BLIND_STEP + 1e-300))
-            harm = weights * slowest + passing
+            harm = weights * max(slowest, _RETURN * relaxation) + passing
             error, unfollowed = float(harm @ leaks), waiting * leaks
             if error <= self.tolerance and unfollowed.max(initial=0) <= _UNFOLLOWED:
                 if imbalance and imbalance * slowest > _KRYLOV_ERROR:
@@ -151,12 +194,14 @@ class ChainSolver:
                 start = int(np.argmax((graph.states[self._pins] == chain.start).all(axis=1)))
             leaks = np.pad(shapes @ leaking, (0, len(self._pins) - len(shapes)))
             found = weigh(graph, self._pins, exchange(graph, self._pins, shapes), leaks, start)
-            found = Weights(**vars(found) | {"growth_rate": even_rate})
+            found = replace(found, growth_rate=even_rate)
         return shapes, found, None
 
     def _pin_traps(self, graph: Graph) -> bool:
         """Pin a state in each closed class, and say whether any was new."""
         traps = graph.traps(self._pins)
+        if len(traps) and self._foreseen:
+            raise _Misled
         if len(traps):
             self._pins, self._plan = np.union1d(self._pins, traps), None
             self._modes += len(traps)
@@ -178,11 +223,12 @@ def _slowest_time(graph: Graph, probabilities: Floats) -> float:
     rarest = min((flux for flux in (*fluxes, division) if flux), default=np.inf)
     slowest = 1 / max(rarest, _RAREST_FLUX)
     jumps = graph.chain.jumps
-    drifts = np.abs(jumps.T.astype(float) @ graph.jump_rates) @ probabilities
-    for counts, diffusion, drift in zip(graph.states.T, fluxes @ jumps**2 / 2, drifts, strict=True):
+    for counts, diffusion, steps in zip(graph.columns, fluxes @ jumps**2 / 2, jumps.T, strict=True):
         if diffusion > _RAREST_FLUX:
             variance = probabilities @ (counts - probabilities @ counts) ** 2
-            slowest = max(slowest, variance / max(diffusion, np.sqrt(variance) * drift / 4))
+            if variance > slowest * diffusion:
+                drift = np.abs(steps.astype(float) @ graph.jump_rates) @ probabilities
+                slowest = max(slowest, variance / max(diffusion, np.sqrt(variance) * drift / 4))
     return float(slowest)
 
 

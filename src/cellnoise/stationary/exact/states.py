@@ -4,6 +4,9 @@ import numpy as np
 
 from cellnoise.runtime.checks import Integers
 from cellnoise.stationary.exact.chain import TooLarge
+from cellnoise.stationary.exact.compiled import kernel
+
+_MANY = 50_000  # keys, for which a compiled merge beats a search for each
 
 
 class StateSet:
@@ -19,9 +22,17 @@ class StateSet:
         self._weights = np.random.default_rng(0).integers(-(2**63), 2**63, dimensions) | 1
         self._keys = self._rows = np.empty(0, dtype=np.int64)  # in the order of the keys
         self._targets: Integers | None = None
+        self._columns: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.states)
+
+    @property
+    def columns(self) -> Integers:
+        """The states with a row for each species, which is quicker to scan."""
+        if self._columns is None:
+            self._columns = np.ascontiguousarray(self.states.T)
+        return self._columns
 
     def find(self, states: Integers) -> Integers:
         """Each state's row, or -1."""
@@ -63,7 +74,7 @@ class StateSet:
             self._keys = np.insert(self._keys, places, keys)
             self.states = np.concatenate([self.states, states.compress(chosen, axis=0)])
             self.states.flags.writeable = False
-            self._targets = None
+            self._targets = self._columns = None
         return np.flatnonzero(chosen)
 
     def require_room(self, more: float) -> None:
@@ -73,5 +84,8 @@ class StateSet:
     def _rows_of(self, keys: Integers) -> Integers:
         if not len(self):
             return np.full(len(keys), -1)
+        if len(keys) > _MANY:
+            kernel("match")(keys, self._keys, self._rows, rows := np.empty_like(keys))
+            return rows
         places = self._keys[:-1].searchsorted(keys)
         return np.where(self._keys[places] == keys, self._rows[places], -1)
