@@ -1,11 +1,15 @@
 """Landscapes from simulated measurements, whose truth is known."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from landscape.experiments import BARRIER, DOWN, UP, experiment, read
 
 import cellnoise as cn
+from cellnoise.landscape.demo import tracks_in
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +94,15 @@ def test_estimated_growth_widens_the_intervals(made, diffusion, land):
     assert width(measured(made.flow, diffusion, threshold=10**BARRIER)) > 3 * width(land)
 
 
+def test_growth_that_changes_far_from_the_valley_is_found_there():
+    land = cn.Landscape.from_mixture((1, 1), (1.2, 2.5), (0.25, 0.4), 0.2, growth=(1.0, 0.6), threshold=500)
+    rng = np.random.default_rng(1)
+    places = np.interp(rng.random(21_000), land.estimate.below, land.estimate.y)
+    found = measured(10 ** places[1000:], tracks_in(land, places[:1000], 200, rng))
+    assert found.evidence.growth.threshold * found.evidence.gain == pytest.approx(500, rel=0.6)
+    assert found.evidence.growth.difference < -0.2
+
+
 def test_one_population_gives_no_rate(diffusion):
     land = measured(np.random.default_rng(1).lognormal(5, 1, 5000), diffusion, "equal")
     assert np.isnan(rates(land)).all()
@@ -97,7 +110,7 @@ def test_one_population_gives_no_rate(diffusion):
 
 
 def test_too_few_tracks_or_events(made):
-    with pytest.raises(cn.CellNoiseError, match="tracks|cells"):
+    with pytest.raises(cn.CellNoiseError, match=r"tracks|cells"):
         measured(made.flow, read(made.table.query("cell < 3")), "equal")
     with pytest.raises(cn.CellNoiseError, match="at least 200"):
         measured(made.flow[:50], made.tracks, "equal")
@@ -127,14 +140,20 @@ def test_a_saved_landscape_keeps_its_intervals(land, tmp_path):
 
 def test_a_bistable_network_closes_the_loop():
     model = cn.Model(reactions=["-> X; 10 + 60*X^4/(36^4 + X^4)", "X -> ; X"])
-    steady = cn.steady_state(model).marginal("X")
-    counts = np.random.default_rng(1).choice(steady["X"].values, 200_000, p=steady.values)
-    runs = cn.simulate(model, 0.02 * np.arange(100), cells=3000, initial={"X": counts[:3000]}, rng=1)
-    snapshot = cn.simulate(model, [1.0], cells=len(counts), initial={"X": counts}, rng=2)["X"].values.ravel()
+    runs = cn.simulate(model, 0.02 * np.arange(100), cells=3000, initial="steady", rng=1)
+    snapshot = cn.simulate(model, [1.0], cells=200_000, initial="steady", rng=2)["X"].values.ravel()
     tracks = cn.read_tracks(runs["X"].to_dataframe(), cell="cell", time="time", value="X")
     land = measured(snapshot, tracks, "equal", gain=1)
     assert rates(land) == pytest.approx(1 / np.array(cn.switching_times(model).times), rel=0.15)
     assert not land.warnings
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs(tmp_path, monkeypatch):
+    page, names = (Path(__file__).parents[2] / "docs/tutorial-landscape.md").read_text("utf-8"), {}
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+    assert names["sort"].purity_time == pytest.approx([21, 21], abs=2)
 
 
 @pytest.mark.slow
@@ -155,7 +174,8 @@ def test_errors_and_coverage(power, given):
         covered.append((low < truth) & (truth < high))
     typical, coverage = np.median(errors, axis=0), np.mean(covered, axis=0)
     print(
-        f"median errors {typical}, within 20% {np.mean(np.array(errors) < 0.2, axis=0)}, coverage {coverage}, {silent} with one well"
+        f"median errors {typical}, within 20% {np.mean(np.array(errors) < 0.2, axis=0)},",
+        f"coverage {coverage}, {silent} with one well",
     )
     assert len(covered) + silent == 80
     assert silent <= (0 if given else 20)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -229,6 +230,8 @@ def _times(given: list[str] | None, unit: str) -> list[float] | None:
 
     with located("--times"):
         spans = [
-            duration("a time", text, unit) for text in options.items(given) if text.rstrip("dhmins ") != "0"
+            duration("a time", text, unit)
+            for text in options.items(given)
+            if not re.fullmatch("[0.]+ *[a-z]*", text)
         ]
         return sorted({0.0, *(amount * conversion(own, unit) for amount, own in spans)}) if given else None

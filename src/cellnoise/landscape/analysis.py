@@ -14,6 +14,7 @@ from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
 from cellnoise.landscape.relaxation import Relaxation
 from cellnoise.landscape.sorting import Sorting, read_sorting
 from cellnoise.landscape.storing import figure_of, nested, part_of, printable
+from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, unknown
@@ -135,6 +136,10 @@ def analyse_landscape(
     table = predicted = None
     if measured is not None:
         table = measured if isinstance(measured, Sorting) else read_sorting(measured)
+        if table.time_unit == UNNAMED != landscape.time_unit:
+            raise CellNoiseError(
+                "the measured times have no unit; put it in their heading, as in 'time (day)'"
+            )
         table = table.in_unit(landscape.time_unit)
         when, column = np.unique(table.times, return_inverse=True)
         course = landscape.relax(starts, when, threshold=threshold, intervals=False)

@@ -60,8 +60,10 @@ class Chain:
         shifted = 1e-12 * np.abs(self.diagonal).max() - self.diagonal
         shares = self.widths
         for _ in range(12):
-            shares = lapack.dgtsv(-self.up, shifted, -self.down, shares)[3].ravel()
+            before, shares = shares, lapack.dgtsv(-self.up, shifted, -self.down, shares)[3].ravel()
             shares = shares / shares.sum()
+            if (np.abs(shares - before) <= 1e-6 * shares).all():
+                break
         return np.asarray(shares)
 
     def evolve(self, shares: Floats, times: Iterable[float]) -> Iterator[Floats]:

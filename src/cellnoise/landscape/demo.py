@@ -7,7 +7,7 @@ data-driven landscape model": its mixture, D = 0.02 a day, and dim cells that gr
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -60,11 +60,11 @@ def landscape_demo(*, events: int = 100_000, cells: int = 344, frames: int = 240
     sort = truth.relax(GATES, _SORTED_DAYS, method="langevin", cells=_SORTED_CELLS, rng=generator)
     dish, day = np.repeat(sort.dishes, len(sort.times)), np.tile(sort.times, len(sort.dishes))
     sorting = pd.DataFrame({"dish": dish, "day": day, "fraction": sort.fraction.ravel()})
-    tracks = _tracks(truth, places[events:], frames, generator)
+    tracks = tracks_in(truth, places[events:], frames, generator)
     return Demo(10 ** places[:events], tracks, sorting, dict(GATES), GROWTH, truth)
 
 
-def _tracks(truth: Landscape, y: Floats, frames: int, rng: np.random.Generator) -> Tracks:
+def tracks_in(truth: Landscape, y: Floats, frames: int, rng: np.random.Generator) -> Tracks:
     """One daughter is followed. The signal doubles over a cycle, which ends when ∫g dt is due."""
     import pandas as pd
 
@@ -83,6 +83,6 @@ def _tracks(truth: Landscape, y: Floats, frames: int, rng: np.random.Generator) 
         due[ends] = rng.gamma(_CYCLE_SHAPE, scale, ends.sum())
         y = rng.normal(y + np.interp(y, grid, force) * _STEP, math.sqrt(2 * truth.D * _STEP))
     times, cells = np.indices(values.shape)
-    columns = {"cell": cells, "frame": times, "GFP": values, "divides": divides.astype(int)}
+    columns: dict[str, Any] = {"cell": cells, "frame": times, "GFP": values, "divides": divides.astype(int)}
     table = pd.DataFrame({name: np.ravel(column, "F") for name, column in columns.items()})
     return read_tracks(table, value="GFP", divides="divides", time_step="15 min", time_unit="day")

@@ -23,9 +23,10 @@ def lines(land: Landscape) -> list[str]:
     count, axis, evidence = len(land.minima), land.coordinate.label(land.quantity), land.evidence
     ends = limits([recipe.D for recipe in land.replicates], ())
     growth = land.growth_source + _CORRECTIONS[land.estimate.correction] * bool(np.ptp(land.estimate.growth))
+    minima = zip(land.coordinate.inverse(land.minima), land.seen_wells, strict=True)
     rows = [
         ["D", f"{with_limits(land.D, ends)} ({axis})² per {land.time_unit}"],
-        ["minima", ", ".join(f"{x:.4g}" for x in land.coordinate.inverse(land.minima))],
+        ["minima", ", ".join(f"{x:.4g}" if seen else "one out of range" for x, seen in minima)],
     ]
     for barrier, (dim, bright) in zip(land.coordinate.inverse(land.barriers), depths(land), strict=True):
         rows.append(

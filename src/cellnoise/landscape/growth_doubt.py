@@ -76,7 +76,9 @@ class Steps(NamedTuple):
             places = coordinate.forward(measured.replicates[:, 2] * scale.replicates)
             if (bottom := valley(self.mixture, self.known)) is not None:
                 near = np.abs(self.mixture.cdf(places) - self.mixture.cdf(bottom)) < _NEAR
-                measured = None if near.mean() >= _PLAUSIBLE else measured
+                share = self.mixture.cdf(bottom)
+                testable = _NEAR / 2 < share < 1 - _NEAR / 2  # or one side has hardly any tracks
+                measured = None if testable and near.mean() >= _PLAUSIBLE else measured
         if measured is None:
             place, places = self.place(), self.places()
             measured = self._estimate(float(coordinate.inverse(place)) / scale.gain)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import MOST_COMPONENTS, Mixture, fit_mixture, refit
 from cellnoise.landscape.building import checked_ratio
 from cellnoise.landscape.calibration import match_scale
@@ -79,9 +80,9 @@ def infer(
         y, mixture, coordinate.scale_diffusion(diffusion.D, scale.gain), rates, correction, ratio
     )
     diffusions = coordinate.scale_diffusion(diffusion.replicates, scale.replicates).clip(estimate.D / 1000)
-    replicates = []
+    replicates, rivals = [], (mixture, mixture if size else _richer(data, mixture))
     for at in range(resamples):
-        again = refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), mixture)
+        again = refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), rivals[at % 2])
         replicates.append(Recipe(y[::THINNING], again, float(diffusions[at]), others[at], correction, ratio))
         progress.report("resampling", at / resamples)
     evidence = Evidence(sample, diffusion, scale.gain, measured, (*diffusion.checks, scale.check), seed)
@@ -103,6 +104,14 @@ def _diffusion(tracks: Any, resamples: int, seed: int) -> Diffusion:
             "\n".join(["the tracks are not simple diffusion, and give no D and no rates", *failed])
         )
     return diffusion
+
+
+def _richer(data: Histogram, mixture: Mixture) -> Mixture:
+    """With one more component. Half the replicates use it, since the chosen number is uncertain too."""
+    try:
+        return fit_mixture(data, len(mixture.means) + 1)
+    except CellNoiseError:  # the data support no more
+        return mixture
 
 
 def _grid(mixture: Mixture, known: tuple[float, float]) -> Floats:

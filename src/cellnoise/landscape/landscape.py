@@ -16,7 +16,15 @@ from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_ra
 from cellnoise.landscape.recipe import Recipe
 from cellnoise.landscape.relax import Experiment, relax
 from cellnoise.landscape.storing import figure_of, printable
-from cellnoise.landscape.wells import LEAST_DEPTH, LEAST_SHARE, Wells, derivatives, find_wells, follow_wells
+from cellnoise.landscape.wells import (
+    LEAST_DEPTH,
+    LEAST_SHARE,
+    Wells,
+    derivatives,
+    find_wells,
+    follow_wells,
+    parted_within,
+)
 from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
@@ -140,16 +148,15 @@ class Landscape(Displayed):
         return self.wells_of(self.estimate)
 
     def wells_of(self, recipe: Recipe) -> Wells:
-        """Of a measured landscape, ripples and a few stray events make no wells."""
+        """In measured data, ripples, a few strays and the shape given to censored events make no wells."""
         if self.sample is None:
             return find_wells(recipe.terrain)
-        return find_wells(
-            recipe.terrain, recipe.below, LEAST_DEPTH, max(_FEWEST / self.sample.histogram.total, LEAST_SHARE)
-        )
+        share = max(_FEWEST / self.sample.histogram.total, LEAST_SHARE)
+        return parted_within(find_wells(recipe.terrain, recipe.below, LEAST_DEPTH, share), *self.known)
 
     @cached_property
     def replicate_wells(self) -> list[tuple[Wells, bool]]:
-        return [follow_wells(recipe.terrain, self.wells) for recipe in self.replicates]
+        return [follow_wells(recipe.terrain, self.wells, *self.known) for recipe in self.replicates]
 
     @property
     def minima(self) -> Floats:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 METHODS = ("exact", "kramers")
 _WAYS = ("up", "down")
+_VAGUE = 10  # the ratio of the ends of an interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +78,7 @@ class SwitchingRates(Stored):
                 route = "{:.4g} → {:.4g}".format(*self.wells[list(pair)][:: 1 - 2 * way])
                 exact = with_limits(self.exact[way, step], self.exact_limits[:, way, step])
                 kramers = with_limits(self.kramers[way, step], self.kramers_limits[:, way, step])
-                rows.append([name, route, exact, kramers])
+                rows += [[name, route, exact, kramers]] * (not np.isnan(self.exact[way, step]))
         lines = [f"Switching rates per {self.time_unit}", *aligned(rows)] * bool(
             np.isfinite(self.exact).any()
         )
@@ -137,8 +138,11 @@ def switching_rates(land: Landscape, method: str) -> SwitchingRates:
         if len(seen) > 1:
             best, ends = _with_replicates(land, rates)
         figures |= {name: np.where(known, best, np.nan), f"{name}_limits": np.where(known, ends, np.nan)}
-    wells = land.coordinate.inverse(land.minima)
-    facts: dict[str, Any] = {"time_unit": land.time_unit, "warnings": land.warnings, "notes": land.well_notes}
+    wells, notes = land.coordinate.inverse(land.minima), land.well_notes
+    for way, (low, high) in zip(_WAYS, figures["exact_limits"][:, :, 0].T, strict=True):
+        if high > _VAGUE * low:
+            notes += (f"The data fix the rate {way} only loosely; growth and D matter most.",)
+    facts: dict[str, Any] = {"time_unit": land.time_unit, "warnings": land.warnings, "notes": notes}
     return SwitchingRates(method, wells, **figures, spectrum=land.spectrum(), **facts)
 
 

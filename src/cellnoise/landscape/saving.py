@@ -69,15 +69,15 @@ def from_dataset(
 def _stacked(recipes: tuple[Recipe, ...]) -> xr.Dataset:
     import xarray as xr
 
+    mixtures = np.zeros((len(recipes), 3, max(len(recipe.mixture.means) for recipe in recipes)))
+    for parts, recipe in zip(mixtures, recipes, strict=True):
+        parts[:, : len(recipe.mixture.means)] = recipe.mixture[:3]
     return xr.Dataset(
         {
             "y": ("node", recipes[0].y),
             "D": ("member", [recipe.D for recipe in recipes]),
             "growth": (("member", "node"), np.array([recipe.growth for recipe in recipes])),
-            "mixture": (
-                ("member", "part", "component"),
-                np.array([recipe.mixture[:3] for recipe in recipes]),
-            ),
+            "mixture": (("member", "part", "component"), mixtures),
         }
     )
 
@@ -90,6 +90,8 @@ def _recipes(stack: xr.Dataset, facts: dict[str, Any]) -> tuple[Recipe, ...]:
         zip(*(stack[name].values for name in ("mixture", "D", "growth")), strict=True),
     )
     return tuple(
-        Recipe(y, Mixture(*parts), float(diffusion), growth, facts["correction"], facts["ratio"])
+        Recipe(
+            y, Mixture(*parts[:, parts[0] > 0]), float(diffusion), growth, facts["correction"], facts["ratio"]
+        )
         for parts, diffusion, growth in members
     )

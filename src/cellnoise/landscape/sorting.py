@@ -61,8 +61,7 @@ def read_sorting(
                 found[role] = (usual or spare)[0]
             elif spare or role != "dish":
                 raise CellNoiseError(
-                    f"cannot tell which column is the {role}; name one of {listing(table.columns)} with "
-                    f"--{role} or {role}="
+                    f"cannot tell which column is the {role}, of {listing(table.columns)}; head it {role!r}"
                 )
         shares = numeric_column(table, found["fraction"], missing=True)
         table, shares = table[~np.isnan(shares)], shares[~np.isnan(shares)]

@@ -71,7 +71,7 @@ class TwoStateFit(Stored):
 
     def __repr__(self) -> str:
         rows = [[name, with_limits(getattr(self, name), self.intervals[name])] for name in ("away", "back")]
-        growth = "{:g} in the counted state, {:g} in the other".format(*self.growth)
+        growth = "{:.4g} in the counted state, {:.4g} in the other".format(*self.growth)
         rows += [
             ["growth", growth if self.growth[0] != self.growth[1] else "equal"],
             ["steady fraction", f"{self.steady_fraction:.3f}"],

@@ -45,12 +45,19 @@ def find_wells(
     return Wells(_refined(terrain, np.array(tops)), _refined(terrain, passes))
 
 
-def follow_wells(terrain: Terrain, known: Wells) -> tuple[Wells, bool]:
-    """The wells of a replicate that answer to known ones, and whether it has them all.
+def parted_within(wells: Wells, low: float, high: float) -> Wells:
+    """Without the outer wells whose barriers are not between two limits."""
+    first, last = np.searchsorted(wells.barriers, [low, high])
+    return Wells(wells.minima[first : last + 1], wells.barriers[first:last])
+
+
+def follow_wells(terrain: Terrain, known: Wells, low: float, high: float) -> tuple[Wells, bool]:
+    """A replicate's wells, from `low` to `high`, that answer to known ones; and whether it has them all.
 
     Where a well has gone its known place is kept, so that every replicate has a passage time.
     """
     heights, tops = terrain.log_density, _tops(terrain.log_density)
+    tops = tops[(terrain.y[tops] >= low) & (terrain.y[tops] <= high)]
     basins = np.searchsorted(known.barriers, terrain.y[tops])
     places = np.searchsorted(terrain.y, known.minima).clip(max=len(heights) - 1)
     for well in np.unique(basins):

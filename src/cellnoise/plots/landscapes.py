@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from cellnoise.landscape.analysis import LandscapeAnalysis
 from cellnoise.landscape.coordinates import Coordinate
@@ -146,6 +147,9 @@ def _draw_figures(axes: Axes, result: SwitchingRates | WaitingTimes) -> None:
             drawn = bool(axes.plot(value, row, "o", color=BLUE))
     axes.set(yticks=range(4), yticklabels=names, ylim=(3.5, -0.5), xscale="log" if drawn else "linear")
     label(axes, name)
+    axes.tick_params(which="minor", labelbottom=False)
+    if drawn and np.ptp(np.log10(axes.get_xlim())) < 3:
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     if not drawn:
         axes.set_axis_off()
         axes.text(0.5, 0.5, "\n".join(result.notes), ha="center", wrap=True, **LITERAL)
