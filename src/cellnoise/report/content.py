@@ -33,7 +33,7 @@ class Picture(NamedTuple):
 
 @dataclass
 class Findings:
-    """`alarm` opens the page, with the checks that failed, if there are any."""
+    """`label` says what the data are. `alarm` opens the page, with the checks that failed, if any did."""
 
     title: str
     answer: list[str] = field(default_factory=list)
@@ -41,6 +41,7 @@ class Findings:
     checks: list[Check] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    label: Sequence[str] = ()
     alarm: str = "Read the figures below with care."
 
     @property

@@ -17,13 +17,13 @@ from cellnoise.runtime.errors import listing
 
 def findings(result: Landscape | LandscapeAnalysis) -> Findings:
     if isinstance(result, LandscapeAnalysis):
-        land = result.landscape
-        answer = [*_label(result.label), *_states(land, result.rates), *_sort(result.relaxation)]
+        land, label = result.landscape, result.label.splitlines()
+        answer = [*_states(land, result.rates), *_sort(result.relaxation)]
         caption = "The steady state, the landscape that it implies, and the predicted course of a sort."
     else:
-        land, answer = result, _states(result, result.switching_rates())
+        land, label, answer = result, [], _states(result, result.switching_rates())
         caption = "The steady state, and the landscape that it implies."
-    found = Findings(f"Landscape of {land.quantity}", answer, _tables(result, land))
+    found = Findings(f"Landscape of {land.quantity}", answer, _tables(repr(result), land, label), label=label)
     found.pictures.append(Picture(result, caption))
     if evidence := land.evidence:
         found.checks = [
@@ -38,10 +38,6 @@ def findings(result: Landscape | LandscapeAnalysis) -> Findings:
     if land.warnings:
         found.alarm = f"{land.warnings[0]}."
     return found
-
-
-def _label(label: str) -> list[str]:
-    return [f"{line}." for line in label.splitlines()]
 
 
 def _states(land: Landscape, rates: SwitchingRates) -> list[str]:
@@ -63,7 +59,7 @@ def _states(land: Landscape, rates: SwitchingRates) -> list[str]:
 
 def _sort(course: Relaxation) -> list[str]:
     sentences = [
-        f"In the steady state, {course.steady_fraction:.1%} of cells are below {rounded(course.threshold)}."
+        f"After a sort, the share of cells below {rounded(course.threshold)} settles at {course.steady_fraction:.1%}."
     ]
     times = [
         f"{rounded(time)} for {dish}"
@@ -78,9 +74,8 @@ def _sort(course: Relaxation) -> list[str]:
     return sentences
 
 
-def _tables(result: Landscape | LandscapeAnalysis, land: Landscape) -> list[Block]:
+def _tables(printed: str, land: Landscape, label: list[str]) -> list[Block]:
     """The printed summary, less what has a place of its own."""
-    label = result.label.splitlines() if isinstance(result, LandscapeAnalysis) else []
     checks = check_lines(land.evidence.checks) if land.evidence else []
     elsewhere = {*label, *land.warnings, "Checks", *checks}
-    return blocks_of("\n".join(line for line in repr(result).split("\n") if line not in elsewhere))
+    return blocks_of("\n".join(line for line in printed.split("\n") if line not in elsewhere))
