@@ -43,7 +43,10 @@ def findings(result: Landscape | LandscapeAnalysis) -> Findings:
 def _states(land: Landscape, rates: SwitchingRates) -> list[str]:
     sentences = []
     if len(rates.wells) > 1:
-        places = listing(rounded(well) for well in rates.wells)
+        places = listing(
+            rounded(x) if seen else "one out of range"
+            for x, seen in zip(rates.wells, land.seen_wells, strict=True)
+        )
         sentences.append(
             f"The cells have {len(rates.wells)} states, at these levels of {land.quantity}: {places}."
         )
@@ -58,9 +61,8 @@ def _states(land: Landscape, rates: SwitchingRates) -> list[str]:
 
 
 def _sort(course: Relaxation) -> list[str]:
-    sentences = [
-        f"After a sort, the share of cells below {rounded(course.threshold)} settles at {course.steady_fraction:.1%}."
-    ]
+    border, share = rounded(course.threshold), course.steady_fraction
+    sentences = [f"After a sort, the share of cells below {border} settles at {share:.1%}."]
     times = [
         f"{rounded(time)} for {dish}"
         for dish, time in zip(course.dishes, course.purity_time, strict=True)

@@ -19,6 +19,7 @@ _CAPTION = (
 
 
 def findings(result: NoiseDecomposition) -> Findings:
+    note = result.details.get("note")
     spread = (
         f"{result.species} has a mean of {rounded(result.mean)}, and differs between cells by "
         f"{rounded(100 * result.total)}% of that (its standard deviation)."
@@ -27,7 +28,7 @@ def findings(result: NoiseDecomposition) -> Findings:
         f"Noise in {result.species}",
         [spread, _cause(result)] if result.total else [f"{result.species} is the same in every cell."],
         [_table(result)],
-        _checks(result),
+        _checks(result) + ([Check("range", False, note)] if note else []),
         [Picture(result, _CAPTION)],
         {"method": result.method} | result.details,
     )

@@ -66,7 +66,9 @@ def versions(result: Any) -> Table:
 
 
 def settings_table(settings: Mapping[str, Any]) -> Table:
-    rows = [[name.replace("_", " "), _setting(name, value)] for name, value in settings.items()]
+    rows = [
+        [name.replace("_", " "), _setting(name, value)] for name, value in settings.items() if name != "note"
+    ]
     return Table(rows, title="How it was found")
 
 

@@ -88,7 +88,7 @@ def _tables(dist: Distribution) -> list[Block]:
         blocks.append(f"Not shown: {hidden:,} more species.")
     if hidden := len(dist.modes) - len(modes):
         blocks.append(f"Not shown: {counted(hidden, 'more mode')}.")
-    return blocks
+    return [*blocks, note] if (note := dist.details.get("note")) else blocks
 
 
 def _checks(dist: Distribution) -> list[Check]:
@@ -114,6 +114,5 @@ def _checks(dist: Distribution) -> list[Check]:
         "weights": "given_weights" in details and "the share of cells in each mode was given, not found",
         "convolution": "convolutions" in details and "noise was added to the counts afterwards",
         "selection": "given" in details and f"only cells with {details['given']} are counted",
-        "note": details.get("note"),
     }
     return checks + [Check(name, None, text) for name, text in remarks.items() if text]
