@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from cellnoise.cli.autocorrelation import autocorrelation
+from cellnoise.cli.diffusion import diffusion
 from cellnoise.cli.examples import examples
 from cellnoise.cli.flow import flow
 from cellnoise.cli.landscape import landscape
@@ -72,6 +73,7 @@ for _command in (
     sensitivity,
     sweep,
     tracks,
+    diffusion,
     landscape,
     two_state,
     examples,

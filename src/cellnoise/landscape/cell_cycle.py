@@ -4,13 +4,13 @@ Removing each track's own trend would remove much of its diffusion too. The pool
 phase, fitted to steps of log intensity, so that it does not matter which cells are seen at which phase.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
 
+from cellnoise.landscape.growth_cycles import doubling_time, observed_cycles
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
@@ -128,12 +128,16 @@ def _phases(tracks: Tracks) -> Floats:
     """From 0 at birth to 1 at division. A cycle that is seen in part is taken to be of typical length."""
     seen = tracks.end - tracks.start + tracks.time_step
     whole = tracks.born & tracks.divided
-    if whole.sum() >= max(_FEWEST_DIVISIONS, tracks.born.sum() / 2):
-        typical = np.median(seen[whole])
-    else:
-        events = max(tracks.born.sum(), tracks.divided.sum())
-        typical = max(np.quantile(seen[tracks.born | tracks.divided], 0.9), math.log(2) * seen.sum() / events)
+    typical = 0.0 if whole.all() else _typical_cycle(tracks, seen)
     length = np.where(whole, seen, np.maximum(seen, typical))
     unseen = (length - seen) * np.select([tracks.born, tracks.divided], [0, 1], 0.5)
     birth = tracks.start - tracks.time_step / 2 - unseen
     return np.asarray((tracks.time - birth[tracks.piece]) / length[tracks.piece])
+
+
+def _typical_cycle(tracks: Tracks, seen: Floats) -> float:
+    """Cycles seen whole in a short movie are the short ones, so censored ones must count too."""
+    try:
+        return doubling_time(observed_cycles(tracks))
+    except CellNoiseError:  # few or synchronous divisions, when the longest pieces are the best guide
+        return float(np.quantile(seen[tracks.born | tracks.divided], 0.9))

@@ -16,6 +16,7 @@ from cellnoise.landscape.diffusion_result import Diffusion
 from cellnoise.landscape.growth_cycles import (
     CycleFit,
     Cycles,
+    first_fit,
     fit_cycles,
     fit_missed_divisions,
     observed_cycles,
@@ -152,8 +153,7 @@ def estimate_growth(
     sides = _sides(tracks, values, cycles, threshold, width)
 
     middle = list(sides.values())[len(sides) // 2]
-    starts = (np.array([-0.3, -0.3, shape]) for shape in (0.5, 3.0))
-    fit = max((fit_cycles(cycles, middle, start) for start in starts), key=lambda f: f.log_likelihoods.sum())
+    fit = first_fit(cycles, middle)
     notes = cycles.notes
     if missing := fit_missed_divisions(cycles, middle, fit):
         fit, share = missing, expit(missing.parameters[3])

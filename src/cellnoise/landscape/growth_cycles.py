@@ -72,11 +72,7 @@ def observed_cycles(tracks: Tracks) -> Cycles:
     )
     used, notes = duration > 0, []
     first = duration[used & (kind == REMAINDER)]
-    if (
-        len(first) >= _FEWEST
-        and np.quantile(first, 0.2) > 0.55 * np.quantile(first, 0.8)
-        and len(first) > 2 * _FEWEST
-    ):
+    if len(first) > 2 * _FEWEST and np.quantile(first, 0.2) > 0.55 * np.quantile(first, 0.8):
         if (kind == WHOLE).sum() < _FEWEST:
             raise CellNoiseError(
                 "the cells first divide at much the same time after their tracks begin, so their ages are not "
@@ -101,6 +97,17 @@ def _watched_to_end(tracks: Tracks) -> Floats:
     frames = np.rint(tracks.end / tracks.time_step)
     _, place, counts = np.unique(frames, return_inverse=True, return_counts=True)
     return np.asarray((frames == frames.max()) | (counts[place] >= max(5, 0.05 * (~tracks.divided).sum())))
+
+
+def first_fit(cycles: Cycles, above: Floats) -> CycleFit:
+    """The better of the fits that start from irregular and from regular cycles."""
+    fits = (fit_cycles(cycles, above, np.array([-0.3, -0.3, shape])) for shape in (0.5, 3.0))
+    return max(fits, key=lambda fit: fit.log_likelihoods.sum())
+
+
+def doubling_time(cycles: Cycles) -> float:
+    """Of all cells together."""
+    return math.log(2) * cycles.scale / math.exp(first_fit(cycles, np.zeros(len(cycles.kind))).parameters[0])
 
 
 def fit_cycles(cycles: Cycles, above: Floats, start: Floats) -> CycleFit:

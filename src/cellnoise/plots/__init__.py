@@ -65,6 +65,15 @@ def plot(
 
         return plot_flow(result, figure)
 
+    from cellnoise.landscape.diffusion_result import Diffusion
+    from cellnoise.landscape.growth import Growth
+    from cellnoise.plots import diffusion
+
+    if isinstance(result, Diffusion):
+        return diffusion.plot_diffusion(result, figure)
+    if isinstance(result, Growth):
+        return diffusion.plot_growth(result, figure)
+
     from cellnoise.plots import landscapes
 
     if isinstance(result, landscapes.KINDS):
