@@ -136,7 +136,7 @@ def test_autocovariances_and_their_integrals():
 
         return integrate.quad(kernel, -60, 60, points=[0, lag])[0]
 
-    intrinsic, extrinsic = exact_autocovariance(reporters, lags)
+    intrinsic, extrinsic = exact_autocovariance(reporters).at(lags).T
     assert intrinsic == pytest.approx(10 * np.exp(-lags))
     assert extrinsic == pytest.approx([passed_on(lag) for lag in lags], rel=1e-6)
     whole = integrate.quad(lambda lag: 100 * (2 ** np.exp(-lag / 3) - 1), 0, np.inf)[0]
@@ -145,7 +145,7 @@ def test_autocovariances_and_their_integrals():
 
 def test_a_static_source_leaves_a_plateau():
     reporters = reporters_of(BIRTH_DEATH.with_noise(cn.Static("k", stats.gamma(4, scale=2.5))), "X")
-    assert exact_autocovariance(reporters, np.array([50.0]))[1] == pytest.approx(25)
+    assert exact_autocovariance(reporters).at(np.array([50.0]))[0, 1] == pytest.approx(25)
     assert exact_integrals(reporters) == pytest.approx((10, np.inf))
 
 

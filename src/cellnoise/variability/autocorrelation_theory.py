@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ _STEPS = 256  # searches use even lags, which share one matrix exponential
 _MOST_SEARCHES = 30
 _SETTLED, _FADED = 1e-6, 0.01  # for the plateau, and for the last of the default lags
 _MOST_ROUNDING = 1e-4
+_STIFF = 1e8  # a lag of fewer of the fastest times leaves rounding far below that
 _DEFAULT_LAGS = 101
 WIDEST_EVEN_SPAN = 30  # in lifetimes; past this, even lags would hide the first fall
 
@@ -31,23 +31,36 @@ class Theory(NamedTuple):
     mean: float
     variances: tuple[float, float]
     integrals: tuple[float, float]
-    autocovariances: Callable[[Floats], tuple[Floats, Floats]]
+    autocovariances: Curve
+    recomputed: Callable[[float], Floats]  # their sum at a lag, by routes that round differently
 
 
 def exact(reporters: Reporters) -> Theory:
     mean, intrinsic, extrinsic, _ = decompose_by_moments(reporters).squared
     variances = intrinsic * mean**2, extrinsic * mean**2
-    return Theory(mean, variances, exact_integrals(reporters), partial(exact_autocovariance, reporters))
+    decay = exact_autocovariance(reporters)
+
+    def recomputed(lag: float) -> Floats:
+        is_stiff = lag * decay.fastest_rate > _STIFF
+        routes = [decay, *(exact_autocovariance(reporters, step) for step in (0.013, 0.017) if is_stiff)]
+        return np.array([route.at(np.array([lag])).sum() for route in routes])
+
+    return Theory(mean, variances, exact_integrals(reporters), lambda lags: decay.at(lags).T, recomputed)
 
 
 def linear(reporters: Reporters) -> Theory:
     mean, intrinsic, extrinsic = langevin_theory(reporters)
     has_plateau = extrinsic.plateau > 1e-12 * (intrinsic.variance + extrinsic.variance)
+
+    def curves(lags: Floats) -> Floats:
+        return np.array([intrinsic.at(lags), extrinsic.at(lags)])
+
     return Theory(
         mean,
         (intrinsic.variance, extrinsic.variance),
         (intrinsic.area, math.inf if has_plateau else extrinsic.area),
-        lambda lags: (intrinsic.at(lags), extrinsic.at(lags)),
+        curves,
+        lambda lag: np.array([curves(np.linspace(0, lag, steps + 1))[:, -1].sum() for steps in (1, 3, 7)]),
     )
 
 
@@ -58,7 +71,7 @@ def estimates_from(theory: Theory, reporters: Reporters, lags: Floats | None) ->
         raise ConvergenceError(f"{reporters.species} does not vary, so it has no autocorrelation")
 
     def parts(at: Floats) -> Floats:
-        from_zero = np.array(theory.autocovariances(np.concatenate([[0.0], at])))
+        from_zero = theory.autocovariances(np.concatenate([[0.0], at]))
         return np.asarray(from_zero[:, 1:] / from_zero[:, 0].sum())
 
     def total(at: Floats) -> Floats:
@@ -68,7 +81,7 @@ def estimates_from(theory: Theory, reporters: Reporters, lags: Floats | None) ->
     guess = sum(abs(area) for area in theory.integrals if area < math.inf) / variance or 1.0
     taus = [s.tau for s in reporters.model.noise if isinstance(s, LogNormalOU) and s.tau < math.inf]
     slowest = max([guess, *taus])
-    _check_rounding(total, slowest)
+    _check_rounding(theory, 4 * slowest)
     plateau, settled = _plateau(total, slowest) if integral_time == math.inf else (0.0, math.inf)
     lifetime = _lifetime(total, guess, settled)
     if lags is None:
@@ -79,10 +92,10 @@ def estimates_from(theory: Theory, reporters: Reporters, lags: Floats | None) ->
     )
 
 
-def _check_rounding(total: Curve, lag: float) -> None:
-    """One step and several must reach the same value, which fails when slow rates are lost beside fast."""
+def _check_rounding(theory: Theory, lag: float) -> None:
+    """Different steps must reach the same value, which fails when slow rates are lost beside fast."""
     with np.errstate(all="ignore"):
-        ends = [total(np.linspace(0, 4 * lag, steps + 1))[-1] for steps in (1, 3, 7)]
+        ends = theory.recomputed(lag) / theory.autocovariances(np.zeros(1)).sum()
         is_sound = np.ptp(ends) < _MOST_ROUNDING and ends[0] <= 1 + _MOST_ROUNDING
     if not is_sound:
         raise ConvergenceError(

@@ -21,6 +21,7 @@ from cellnoise.model.expressions import TIME, Expression
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
+from cellnoise.variability.decay import Decay
 from cellnoise.variability.existence import NotConverged, check_stable
 from cellnoise.variability.fields import (
     MOST_VALUES,
@@ -77,10 +78,11 @@ def decompose_by_moments(reporters: Reporters) -> NoiseDecomposition:
     )
 
 
-def exact_autocovariance(reporters: Reporters, lags: Floats) -> tuple[Floats, Floats]:
-    """The intrinsic and extrinsic autocovariances at increasing lags. Even lags cost the least."""
-    from scipy.linalg import expm
+def exact_autocovariance(reporters: Reporters, first_step: float = 0.02) -> Decay:
+    """The autocovariances, whose values are over (lag, intrinsic or extrinsic).
 
+    first_step: see `Decay`. Another one gives the same curves with other rounding errors.
+    """
     solution = _converged(reporters, _ENOUGH)[0]
     grid, size = solution.grid, solution.drift.shape[-1]
     unknowns = grid.shape[1] * (size + 1)
@@ -88,16 +90,15 @@ def exact_autocovariance(reporters: Reporters, lags: Floats) -> tuple[Floats, Fl
         raise Unsolvable("it has too many species and noise sources for an exact autocorrelation")
     drift = np.zeros((*grid.shape, size + 1, size + 1))
     drift[..., :size, :size], drift[..., :size, size] = solution.drift, solution.force
-    system, fields = operator(grid, drift), np.concatenate(solution.at_lag_zero(), axis=2)
-    steps: dict[str, Floats] = {}
-    results = []
-    for step in np.diff(lags, prepend=0.0):
-        if (key := f"{step:.9e}") not in steps:
-            steps = {key: expm(system * step)}
-        fields = (steps[key] @ fields.reshape(len(system), unknowns, -1)).reshape(fields.shape)
-        results.append(solution.split(solution.weights @ grid.average(fields)[:size].swapaxes(0, 1)))
-    intrinsic, extrinsic = np.transpose(results)
-    return intrinsic, extrinsic
+    start = np.concatenate(solution.at_lag_zero(), axis=2)
+
+    def read(states: Floats) -> Floats:
+        fields = states.reshape(len(states), grid.roots.size, -1)
+        averages = (grid.roots.ravel() @ fields).reshape(len(states), *start.shape[2:])
+        return solution.split(solution.weights @ averages[:, :size].swapaxes(1, 2))
+
+    steps = 48 + 4 * max(map(len, solution.groups))  # only species that turn into each other can ring
+    return Decay(operator(grid, drift), start.reshape(len(start), unknowns, -1), read, steps, first_step)
 
 
 def exact_integrals(reporters: Reporters) -> tuple[float, float]:
