@@ -21,6 +21,21 @@ def test_modes_that_no_marginal_shows_are_found():
         assert found.mode_weights == pytest.approx([0.3, 0.7], abs=0.008)
 
 
+@pytest.mark.parametrize("slope", [0.13, 0.37, 0.9])
+def test_a_thin_slanting_ridge_is_one_mode(slope):
+    u, v = np.indices((400, 400))
+    ridge = stats.norm.pdf(u, 200, 40) * stats.norm.pdf(v - 200, slope * (u - 200), 0.8)
+    assert len(table(ridge, ["U", "V"]).modes) == 1
+
+
+def test_a_ring_of_three_repressors_has_three_modes():
+    pairs = ("AC", "BA", "CB")
+    ring = cn.Model([line for a, b in pairs for line in (f"-> {a}; 30/(1 + ({b}/5)^3)", f"{a} -> ; {a}")])
+    dist = cn.steady_state(ring, tolerance=1e-6)
+    tied = dist.probability("A == B && B == C")  # which must go to one of them
+    assert dist.mode_weights == pytest.approx([1 / 3] * 3, abs=tied)
+
+
 @pytest.mark.parametrize("period", [2, 3, 5])
 @pytest.mark.parametrize("between", [0, 0.3])
 def test_combs_are_not_modes(period, between):

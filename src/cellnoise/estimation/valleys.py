@@ -2,6 +2,7 @@
 or where they have merged, the flattest point of a shoulder.
 """
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,23 +30,36 @@ class Border(NamedTuple):
         return self.first + int(lowest[len(lowest) // 2])
 
 
-def find_valley(heights: Floats, errors: ArrayLike = 0.0) -> Border | None:
-    """Between the two most prominent peaks that stand clear of the heights' standard errors."""
-    found = peaks(heights, errors)
+def valley_between(found: Integers) -> Border | None:
+    """Between the first two of some peaks, which are listed from the most prominent down."""
     return Border("valley", *sorted(found[:2].tolist())) if len(found) > 1 else None
 
 
-def find_shoulder(slopes: Floats, errors: ArrayLike = 0.0) -> Border | None:
-    """Between two steep stretches of one flank, which are peaks of the slope in size."""
+def shoulder_of(slopes: Floats, peaks_of: Callable[[Floats], Integers], least: float = 0.0) -> Border | None:
+    """Between two steep stretches of one flank, which are peaks of the slope in size.
+
+    peaks_of: finds the peaks that are not noise.
+    least: the dip in the slope that is too slight, as a share of the steepest. The deepest dip counts.
+    """
     steepest = np.abs(slopes).max()
     choices = []
     for flank in (slopes.clip(0), (-slopes).clip(0)):
-        border = find_valley(flank, errors)
+        border = valley_between(peaks_of(flank)) if flank.any() else None
         if border:
             depth = flank[[border.first, border.last]].min() - flank[border.place(flank)]
-            if depth > _LEAST_SHOULDER * steepest:
+            if depth > least * steepest:
                 choices.append((depth, border._replace(kind="shoulder")))
     return max(choices)[1] if choices else None
+
+
+def find_valley(heights: Floats, errors: ArrayLike = 0.0) -> Border | None:
+    """In a smoothed curve of measured cells, whose heights have these standard errors."""
+    return valley_between(peaks(heights, errors))
+
+
+def find_shoulder(slopes: Floats, errors: ArrayLike = 0.0) -> Border | None:
+    """In the slopes of such a curve."""
+    return shoulder_of(slopes, lambda flank: peaks(flank, errors), _LEAST_SHOULDER)
 
 
 def peaks(heights: Floats, errors: ArrayLike = 0.0) -> Integers:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.runtime.checks import Floats
+from cellnoise.estimation.valleys import shoulder_of, valley_between
+from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.stationary import rows
 from cellnoise.stationary.modes import View, views
-from cellnoise.stationary.peaks import Hills, Histogram, find_hills
+from cellnoise.stationary.peaks import Histogram, find_hills
 
 if TYPE_CHECKING:
     from cellnoise.stationary.distribution import Distribution
@@ -47,10 +48,10 @@ def on_fraction(dist: Distribution, formula: str, versus: str | float | None, bi
 
 def _border(candidates: list[View], formula: str) -> tuple[float, str]:
     for (axis,), hills in candidates:
-        if len(hills.peaks) > 1:
-            return float(axis.centres[_valley(hills)]), "valley"
+        if border := valley_between(hills.peaks[:, 0]):
+            return float(axis.centres[border.place(hills.histogram.heights)]), "valley"
     for (axis,), hills in candidates:
-        if (place := _shoulder(hills)) is not None:
+        if (place := _shoulder(hills.histogram)) is not None:
             return float(axis.centres[place]), "shoulder"
     raise CellNoiseError(
         f"{formula} has one peak and no shoulder, so nothing parts ON from OFF; "
@@ -58,30 +59,15 @@ def _border(candidates: list[View], formula: str) -> tuple[float, str]:
     )
 
 
-def _valley(hills: Hills) -> int:
-    """Of equally low bins, as in an empty stretch, the middle one."""
-    left, right = sorted(hills.peaks[:2, 0])
-    between = hills.histogram.heights[left:right]
-    lowest = np.flatnonzero(between == between.min())
-    return int(left + lowest[len(lowest) // 2])
+def _shoulder(histogram: Histogram) -> int | None:
+    """The bin below the flattest step. The edge at zero is a slope, but the far end of a table is not."""
+    heights, floor = histogram.heights, histogram.floor
+    spreads = histogram.variances, histogram.unit_variances
+    slopes = np.diff(heights, prepend=0)
+    variances = [None if own is None else own + np.append(0, own[:-1]) for own in spreads]
 
+    def peaks_of(flank: Floats) -> Integers:
+        return find_hills(Histogram(flank, variances[0], variances[1], floor)).peaks[:, 0]
 
-def _shoulder(hills: Hills) -> int | None:
-    """A shoulder is a valley in the slope of a flank. If both flanks have one, the larger counts."""
-    heights, variances, unit_variances, floor = hills.histogram
-    peak, found = int(hills.peaks[0, 0]), []
-    for outwards in (1, -1):
-
-        def steps(grid: Floats | None, sign: int = 1, way: int = outwards) -> Any:
-            flank = None if grid is None else np.append(grid[peak::way], 0)
-            return None if flank is None else flank[:-1] + sign * flank[1:]
-
-        falls = np.maximum(steps(heights, -1), 0)
-        if outwards == 1:
-            falls[-1] = 0  # the end of the table is no slope, as the edge at zero is
-        if falls.any():
-            slopes = find_hills(Histogram(falls, steps(variances), steps(unit_variances), floor))
-            if len(slopes.peaks) > 1:
-                place = peak + outwards * _valley(slopes) - (outwards < 0)
-                found.append((heights[place::outwards].sum(), max(place, 0)))
-    return max(found)[1] if found else None
+    border = shoulder_of(slopes, peaks_of)
+    return max(border.place(slopes) - 1, 0) if border else None

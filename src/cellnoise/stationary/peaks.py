@@ -13,6 +13,7 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary import rows
 
 _LEAST_RISE = 1.001
+_MOST_RIPPLE = 0.5  # in the logarithm of a height
 _CLEAR, _CLEAR_BETWEEN_UNITS = 5.0, 4.0  # standard errors
 _DEEP = 0.1  # a pass this low is believed even if few units saw the peak
 _MOST_SMOOTHINGS = 4
@@ -24,8 +25,22 @@ class Histogram(NamedTuple):
     unit_variances: Floats | None = None  # from the spread between independent units
     floor: float = 0.0  # a hill with no more than this in all is rounding or truncation
 
+    def crest(self, cell: int) -> float:
+        """The height of the ridge that runs by a cell, from a parabola in the logarithms across it.
+
+        A slanting ridge runs between cells, so its heights ripple, and each ripple would be a peak.
+        """
+        height, gain = float(self.heights.flat[cell]), 0.0
+        place: tuple[Any, ...] = np.unravel_index(cell, self.heights.shape)
+        for axis, at in enumerate(place if self.variances is None else ()):
+            line = self.heights[(*place[:axis], slice(max(at - 1, 0), at + 2), *place[axis + 1 :])]
+            if len(line) == 3 and 0 < line.min() < height == line.max():
+                before, after = np.log(height) - np.log(line[::2])
+                gain = max(gain, (before - after) ** 2 / (8 * (before + after) + 1e-300))
+        return height * float(np.exp(min(gain, _MOST_RIPPLE)))
+
     def stands_clear(self, peak: int, saddle: int | None) -> bool:
-        top, low = self.heights.flat[peak], 0.0 if saddle is None else self.heights.flat[saddle]
+        top, low = self.heights.flat[peak], 0.0 if saddle is None else self.crest(saddle)
 
         def beyond(variances: Floats | None, errors: float) -> bool:
             if variances is None:
