@@ -1,12 +1,11 @@
 """Reading and writing files: models as TOML, SBML or Antimony, and results."""
 
-from pathlib import Path
 from typing import Any
 
 from cellnoise.formats import model_files
 from cellnoise.formats.model_files import load
 from cellnoise.model import Model
-from cellnoise.runtime.files import PathLike
+from cellnoise.runtime.files import PathLike, as_path
 
 __all__ = ["load", "load_result", "save"]
 
@@ -14,7 +13,7 @@ __all__ = ["load", "load_result", "save"]
 def save(thing: Any, path: PathLike) -> None:
     """Write a model (.toml, .xml or .sbml) or a result, in the format that the suffix names."""
     if isinstance(thing, Model):
-        model_files.save_model(thing, Path(path))
+        model_files.save_model(thing, as_path(path))
     else:
         from cellnoise.formats import results
 

@@ -6,7 +6,7 @@ from cellnoise.formats import toml
 from cellnoise.model import Model
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import ModelError, located
-from cellnoise.runtime.files import PathLike, read_bytes, replacing
+from cellnoise.runtime.files import PathLike, as_path, read_bytes, replacing
 
 MAX_BYTES = 50_000_000
 
@@ -19,7 +19,7 @@ def load(path: PathLike, system_size: float | None = None) -> Model:
     system_size: for SBML and Antimony, the number of molecules in one unit of the file's amounts. With
         concentrations in µM and a compartment of size 1, that is the number of molecules in 1 µM.
     """
-    path = Path(path)
+    path = as_path(path)
     with located(path.name or str(path)):
         kind = _FORMATS.get(path.suffix.lower())
         if kind is None:

@@ -15,7 +15,7 @@ import numpy as np
 import cellnoise
 from cellnoise.formats.result_json import json_pieces, plain
 from cellnoise.runtime.errors import CellNoiseError, located
-from cellnoise.runtime.files import PathLike, replacing
+from cellnoise.runtime.files import PathLike, as_path, replacing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,7 +52,7 @@ def save_result(result: xr.Dataset | Result, path: PathLike) -> None:
     else:
         hint = "; pick variables with a list, as in runs[['P']]" * isinstance(result, xr.DataArray)
         raise CellNoiseError(f"expected a model, a Dataset or a result, got {type(result).__name__}{hint}")
-    suffix = Path(path).suffix.lower()
+    suffix = as_path(path).suffix.lower()
     if suffix not in suffixes:
         raise CellNoiseError(f"cannot save this result as {path}; end the name in {' or '.join(suffixes)}")
     dataset = dataset.assign_attrs({_VERSION_KEY: FORMAT_VERSION})
@@ -74,7 +74,7 @@ def save_result(result: xr.Dataset | Result, path: PathLike) -> None:
 
 def load_result(path: PathLike) -> Any:
     """Open a saved result as what it was: a Dataset of runs, a NoiseDecomposition, and so on."""
-    file = Path(path)
+    file = as_path(path)
     with located(str(path)):
         readers = {".nc": _read_netcdf, ".csv": _read_csv, ".json": _read_json}
         if file.suffix.lower() not in readers:

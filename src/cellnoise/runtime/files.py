@@ -1,6 +1,7 @@
 """Reading users' files within a size limit, and writing files whole or not at all."""
 
 import os
+import reprlib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,13 @@ from pathlib import Path
 from cellnoise.runtime.errors import CellNoiseError
 
 PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    """A file's name as the user gave it; anything else is refused."""
+    if not isinstance(path, str | os.PathLike):
+        raise CellNoiseError(f"expected a file's name, as text or a Path, got {reprlib.repr(path)}")
+    return Path(path)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -26,7 +34,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes the place of `path` only on success."""
-    target = Path(path).resolve()
+    target = as_path(path).resolve()
     scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         try:
