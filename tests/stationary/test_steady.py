@@ -68,6 +68,7 @@ def test_an_absorbing_state_is_named():
     dist = cn.steady_state(cn.Model(["X -> ; X"], initial={"X": 5}))
     assert dist.probability("X == 0") == 1
     assert "absorbing state X = 0" in dist.details["note"]
+    assert str(dist).endswith(dist.details["note"])
 
 
 def test_approximations_are_called_by_name_with_their_options():

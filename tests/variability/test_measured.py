@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import cellnoise as cn
+from cellnoise.measurements.channel import Channel
 from cellnoise.variability.result import Figures
 
 TRUTH = {"mean": 50, "intrinsic": 0.02**0.5, "extrinsic": 0.25, "total": 0.0825**0.5}
@@ -116,3 +117,12 @@ def test_other_results_get_intervals_from_their_errors():
     assert result.intervals["mean"] == pytest.approx((8.04, 11.96), abs=1e-4)
     assert result.intervals["extrinsic"] == pytest.approx((0, 0.0206**0.5), abs=1e-4)
     assert ["±" in line for line in repr(result).splitlines()[1:]] == [True, True, True, False]
+
+
+def test_saturated_events_of_flow_channels_are_reported():
+    values = np.random.default_rng(1).lognormal(0, 0.3, (2, 500)).clip(max=1.5)
+    channels = [Channel(name, row, row == 1.5, row < 0) for name, row in zip("CY", values, strict=True)]
+    found, expected = cn.decompose_reporters(*channels, resamples=200), (values == 1.5).sum(axis=1)
+    assert found.details["saturated"] == expected.tolist()
+    assert f"{expected[1]} events of Y are saturated" in str(found)
+    assert "saturated" not in str(cn.decompose_reporters(*values, resamples=200))

@@ -165,8 +165,6 @@ def _summary(result: Distribution, chances: dict[str, dict[str, Any]]) -> str:
     lines = [str(result).replace("with_weights([...])", "--weights")]
     if sampling := result.details.get("sampling"):
         lines.append(_SAMPLINGS[sampling])
-    if "note" in result.details and result.details["note"] not in lines[0]:
-        lines.append(result.details["note"])
     return "\n".join([*lines, *_chance_lines(chances), facts(result.details)]).rstrip()
 
 

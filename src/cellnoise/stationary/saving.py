@@ -120,4 +120,6 @@ def described(dist: Distribution) -> str:
         lines.append(f"  and {hidden:,} more species")
     if not dist.basin_weights_known:
         lines.append("The modes did not exchange cells; give their weights with with_weights([...]).")
+    if note := dist.details.get("note"):
+        lines.append(note)
     return "\n".join(lines)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellnoise.estimation.bootstrap import bootstrap
+from cellnoise.measurements.channel import Channel
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
@@ -82,6 +83,7 @@ def decompose_reporters(
         "background": levels.tolist(),
         "normalize": bool(normalize),
         "unbiased": bool(unbiased),
+        **_out_of_range(first, second),
     }
     sample = pairs[:, kept].T * (means[0] / means if normalize else 1)
     return NoiseDecomposition(
@@ -89,8 +91,24 @@ def decompose_reporters(
     )
 
 
+def _out_of_range(first: object, second: object) -> dict[str, Any]:
+    """Events at the ends of a cytometer's range keep their values, since leaving them out is no better."""
+    if not isinstance(first, Channel) and not isinstance(second, Channel):
+        return {}
+    counts = [channel.counts if isinstance(channel, Channel) else {} for channel in (first, second)]
+    found = {end: [own.get(end, 0) for own in counts] for end in ("saturated", "floored")}
+    ends = [
+        f"{count:,} events of {name} are {words}"
+        for end, words in (("saturated", "saturated"), ("floored", "at the bottom of the range"))
+        for name, count in zip(_names(first, second), found[end], strict=True)
+        if count
+    ]
+    note = f"{', and '.join(ends)}. They count at the range's end, which understates the total noise."
+    return {**found, **({"note": note} if ends else {})}
+
+
 def _names(first: object, second: object) -> tuple[str, str]:
-    """Columns of a DataFrame bring their names."""
+    """Flow channels and columns of a DataFrame bring their names."""
     one, two = (getattr(channel, "name", None) for channel in (first, second))
     if isinstance(one, str) and isinstance(two, str) and one != two:
         return one, two

@@ -151,4 +151,6 @@ class NoiseDecomposition(Displayed):
                 if self.squared_limits:
                     line += " 95%: {:#.5g} to {:#.5g}".format(*self.intervals[name])
             lines.append(line)
+        if note := self.details.get("note"):
+            lines.append(note)
         return "\n".join(line.rstrip() for line in lines)
