@@ -5,50 +5,83 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from cellnoise.model import Model
+from cellnoise.model import Model, Series
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import ModelError, listing, located
 from cellnoise.runtime.seeds import resolve_seed, stream
+from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation import run
 
 if TYPE_CHECKING:
     import xarray as xr
+    from numpy.typing import ArrayLike
+
+    from cellnoise.stationary.distribution import Distribution
+
+_APART = (
+    "the modes do not exchange cells, so their weights are unknown; "
+    "give them, as in initial=steady_state(model, weights=[...])"
+)
 
 
 @functools.wraps(run.simulate, assigned=("__doc__",))
-def simulate(model: Model, *arguments: Any, **options: Any) -> xr.Dataset:
-    if isinstance(options.get("initial"), str):
-        from cellnoise.stationary.steady import steady_state
-
-        run.check_model(model)
-        checks.choice("initial", options["initial"], ["steady"])
-        seed = resolve_seed(options.get("rng"))
-        with located("initial='steady'"):
-            _check_counts_are_enough(model)
-            own = stream(seed, "steady start")
-            start = steady_state(model, sampling="lineage", rng=own, threads=options.get("threads"))
-            if not start.basin_weights_known:
-                raise ModelError(
-                    "the modes do not exchange cells, so their weights are unknown; "
-                    "give them, as in initial=steady_state(model, weights=[...])"
-                )
-        # Parameters that are worked out from initial counts keep the values that the steady state had.
-        derived = {name: value for name, value in model.parameters.items() if name in model.start_formulas}
-        model, options = model.with_parameters(derived), options | {"initial": start, "rng": seed}
-    return run.simulate(model, *arguments, **options)
-
-
-def _check_counts_are_enough(model: Model) -> None:
-    """Refuse a model whose cells have more to their state than their counts."""
+def simulate(model: Model, times: ArrayLike, *arguments: Any, **options: Any) -> xr.Dataset:
+    if not isinstance(options.get("initial"), str):
+        return run.simulate(model, times, *arguments, **options)
+    run.check_model(model)
+    checks.choice("initial", options["initial"], ["steady"])
+    clock = checks.ordered_times("times", times)
+    checks.number("the first time (the clock starts at 0)", clock[0], at_least=0)
+    seed = resolve_seed(options.get("rng"))
+    own, threads = resolve_seed(stream(seed, "steady start")), thread_count(options.get("threads"))
     hidden = [*model.fluctuating, *(name for name in model.parameters if name in model.assigned)]
+    with located("initial='steady'"):
+        _check_steady_start(model, hidden, options.get("method"))
+        burn_in = _burn_in(model, own, threads) if hidden else 0.0
+        start = None if hidden else _steady_counts(model, own, threads)
+    options |= {"initial": start, "rng": seed}
+    if hidden:
+        # Counts drawn from a table would not match each cell's own environment, so the cells start early.
+        runs = run.simulate(model, clock + burn_in, *arguments, **options)
+        return runs.assign_coords(time=runs["time"].copy(data=clock)).assign_attrs(burn_in=burn_in)
+    # Parameters that are worked out from initial counts keep the values that the steady state had.
+    derived = {name: value for name, value in model.parameters.items() if name in model.start_formulas}
+    return run.simulate(model.with_parameters(derived), times, *arguments, **options)
+
+
+def _steady_counts(model: Model, seed: int, threads: int) -> Distribution:
+    from cellnoise.stationary.steady import steady_state
+
+    start = steady_state(model, sampling="lineage", rng=seed, threads=threads)
+    if not start.basin_weights_known:
+        raise ModelError(_APART)
+    return start
+
+
+def _burn_in(model: Model, seed: int, threads: int) -> float:
+    """A time after which cells have forgotten the initial state, in any environment that matters."""
+    from cellnoise.stationary.sampled import Effort, sample_lineages
+    from cellnoise.stationary.steady import affordable_events
+
+    trial = sample_lineages(model, model.species, Effort(1.0, affordable_events(model)), seed, threads)
+    if not trial.basin_weights_known:
+        raise ModelError(_APART)
+    return float(trial.details["burn_in"])
+
+
+def _check_steady_start(model: Model, hidden: list[str], method: str | None) -> None:
     burn_in = "leave initial out, and begin the times after a burn-in"
-    if model.events or any(TIME.name in formula.names for formula in model.formulas):
+    has_series = any(isinstance(source, Series) for source in model.noise)
+    if model.events or has_series or any(TIME.name in formula.names for formula in model.formulas):
         raise ModelError(
             "the model has events or depends on time, so it is unclear which steady state is meant; "
             "give initial=steady_state(...) of the model as it is before the change"
         )
-    if hidden:
-        raise ModelError(f"a cell's counts would not match its own value of {listing(hidden)}; {burn_in}")
+    if hidden and method in run.CONTINUOUS:
+        raise ModelError(
+            f"with method {method!r}, a cell's amounts would not match its own value of {listing(hidden)}; "
+            f"{burn_in}"
+        )
     if model.division and model.division.period:
         raise ModelError(f"with division by a period, a cell's counts would not match its age; {burn_in}")

@@ -60,8 +60,7 @@ def steady_state(
     sampling = _sampling(model, sampling) if method in EXACT_METHODS or sampling else None
     tolerance = checks.number("tolerance", tolerance, at_least=1e-15, at_most=0.01)
     max_states = None if max_states is None else checks.whole_number("max_states", max_states, at_least=1)
-    if max_events is None:  # each event of a large network costs more
-        max_events = MAX_EVENTS / min(max(len(model.reactions) / 25, 1), 10)
+    max_events = affordable_events(model) if max_events is None else max_events
     rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
     max_events, seed, threads = (
         checks.positive("max_events", max_events),
@@ -94,6 +93,11 @@ def steady_state(
     )
     with located("weights"):
         return found if weights is None else found.with_weights(weights)
+
+
+def affordable_events(model: Model) -> float:
+    """The default for `max_events`. Each event of a large network costs more."""
+    return MAX_EVENTS / min(max(len(model.reactions) / 25, 1), 10)
 
 
 def _solved(
