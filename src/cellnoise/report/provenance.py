@@ -19,7 +19,7 @@ from cellnoise.runtime.version import __version__
 if TYPE_CHECKING:
     from cellnoise.model import Model
 
-_LIBRARIES = ("numpy", "scipy", "numba", "sympy", "pandas", "xarray", "matplotlib")
+_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "xarray", "matplotlib")
 
 
 @dataclass(frozen=True)
