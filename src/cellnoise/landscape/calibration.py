@@ -58,7 +58,7 @@ def match_scale(
     """The gain that carries detrended tracks onto a cytometer's `values` of the same steady population.
 
     factor: the gain, if it is known.
-    resamples, rng: for bare tracks. A `Diffusion` brings its own, so that the replicates pair up with its D's.
+    resamples, rng: for bare tracks. A `Diffusion` brings its own, so that replicates pair up with its D's.
     """
     if isinstance(tracks, Diffusion):
         seed, sampling, detrended, tracks = tracks.seed, tracks.resampling(), tracks.detrended, tracks.tracks

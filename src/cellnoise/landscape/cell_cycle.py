@@ -1,6 +1,6 @@
 """The rise of intensity over the cell cycle, pooled over cells.
 
-Removing each track's own trend would remove much of its diffusion too. The pooled trend is a polynomial in the
+Removing each track's own trend would remove much diffusion too. The pooled trend is a polynomial in the
 phase, fitted to steps of log intensity, so that it does not matter which cells are seen at which phase.
 """
 

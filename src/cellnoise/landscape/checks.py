@@ -89,7 +89,7 @@ def check_drift(diffusion: Diffusion, force: Callable[[Floats], Any], gain: Any 
 def check_noise_floor(channel: Any, peaks: Any) -> Check:
     """Whether the dimmest of the `peaks`, given as intensities, is shaped by the instrument.
 
-    It is if the events below it spill over zero or the bottom of the range, or if it spans few integer levels.
+    It is if the events below it spill over zero or the bottom of the range, or it spans few integer levels.
     """
     channel, places = as_channel(channel), checks.numbers("the peaks", peaks)
     if not places.size:

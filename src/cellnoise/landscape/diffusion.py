@@ -73,7 +73,11 @@ def estimate_diffusion(
         trial = _choose(trial, sampling)
 
     fit = trial.fit
-    verdicts = diffusion_checks.check_tracks(points, trial.coordinate, fit, sampling)
+    reach = math.inf
+    if cycle.method == "phase" and not (tracks.born & tracks.divided).all():
+        # The phase of a cycle seen in part is a guess, which leaves some trend in the MSD at long lags.
+        reach = float(np.quantile(tracks.end - tracks.start, 0.9)) / 4
+    verdicts = diffusion_checks.check_tracks(points, trial.coordinate, fit, sampling, reach)
     value, replicates = float(fit.D[0]), sampling.widened(fit.D)
     low, high = interval(replicates)
     if low <= 0:

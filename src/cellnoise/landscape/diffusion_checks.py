@@ -16,23 +16,26 @@ _UNEVENNESS = 0.2  # the coefficient of variation of D over bands
 _JUMP, _FEWEST_JUMPS, _JUMPS_SHARE = 4.5, 5, 0.25
 
 
-def check_tracks(points: Points, coordinate: Coordinate, fit: Fit, sampling: Resampling) -> tuple[Check, ...]:
+def check_tracks(
+    points: Points, coordinate: Coordinate, fit: Fit, sampling: Resampling, reach: float
+) -> tuple[Check, ...]:
+    """`reach` is the longest lag at which the MSD can be judged."""
     msd, times = fit.pooled(fit.msd), fit.pooled(fit.times)
     # What departures are measured against: 2D, unless the MSD starts flat.
     rate = max(
         2 * fit.D[0], (msd[0, 3] - msd[0, 0]) / (times[0, 3] - times[0, 0]), 1e-6 * msd[0, 0] / times[0, 0]
     )
     return (
-        _linear(fit, msd, times, rate, sampling),
+        _linear(fit, msd, times, rate, sampling, reach),
         _uncorrelated(fit, msd, times, rate, sampling),
         _constant(fit, coordinate, rate, sampling),
         _small_steps(points, coordinate, fit, rate),
     )
 
 
-def _linear(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: Resampling) -> Check:
+def _linear(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: Resampling, reach: float) -> Check:
     """A landscape bends the MSD down in the end, but never up, and should not do so within a few frames."""
-    last = len(fit.lags) - 1
+    last = max(int((times[0] <= reach).sum()) - 1, 3)
     ends = sorted({min(end, last) for end in (5, 7, last)})
     starts = [min(3, ends[0] - 2), *ends[:-1]]
     slopes = (msd[:, ends] - msd[:, starts]) / (times[:, ends] - times[:, starts])
