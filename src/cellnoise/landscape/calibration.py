@@ -85,7 +85,7 @@ def match_scale(
     width, logs = grid[1] - grid[0], np.log(levels[positive])
     centre = grid[len(grid) // 2] - np.median(np.repeat(logs, sizes[positive]))
     column = np.rint((logs + centre - grid[0]) / width).astype(int).clip(0, len(grid) - 1)
-    tallies = sampling.totals(piece[positive], 1.0 * sizes[positive], column, len(grid))
+    tallies = sampling.totals(piece[positive], sizes[positive].astype(float), column, len(grid))
     shifts = np.arange(-2 * _BINS_IN_SPREAD, 2 * _BINS_IN_SPREAD + 1)
     shifted = log_density[(np.arange(len(grid))[:, None] + shifts).clip(0, len(grid) - 1)]
     # The tracks are blurred as the density was, so that a skewed distribution is not displaced.
@@ -105,7 +105,7 @@ def _log_density(channel: Channel) -> tuple[Floats, Floats, float]:
     low, middle, high = np.quantile(logs, [0.1, 0.5, 0.9]) if len(logs) >= _FEWEST_EVENTS else (0, 0, 0)
     if low == high:
         raise CellNoiseError(
-            f"matching the scales needs {_FEWEST_EVENTS} varied values of {channel.name} that are positive and "
+            f"matching the scales needs {_FEWEST_EVENTS} varied values of {channel.name} above 0 and "
             "in range; give the factor instead"
         )
     width, half = (high - low) / _BINS_IN_SPREAD, _REACH * _BINS_IN_SPREAD

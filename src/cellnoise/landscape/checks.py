@@ -67,7 +67,7 @@ def check_drift(diffusion: Diffusion, force: Callable[[Floats], Any], gain: Any 
     # The force is taken a frame before each step. Noise in a shared point would look like a restoring force.
     before = np.flatnonzero(points.piece[2:] == points.piece[:-2])
     step, dt = np.diff(y)[before + 1], np.diff(points.time)[before + 1]
-    grid = np.linspace(*np.quantile(y, [0.005, 0.995]), 1000)
+    grid = np.linspace(np.quantile(y, 0.005), np.quantile(y, 0.995), 1000)
     push = np.interp(y[before], grid, np.broadcast_to(force(grid), grid.shape), np.nan, np.nan)
     kept = np.isfinite(push) & (dt <= 3 * np.quantile(dt, 0.75))
     before, step, dt, push = before[kept], step[kept], dt[kept], push[kept]

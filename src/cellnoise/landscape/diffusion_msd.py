@@ -99,7 +99,7 @@ def usable_points(tracks: Tracks, detrended: Floats, curved: bool) -> Points:
     if cells < _FEWEST_CELLS or pairs < _FEWEST_PAIRS:
         lost = "".join(f"; {count:,} points have {reason}" for reason, count in left_out.items())
         raise CellNoiseError(
-            f"too few tracks to estimate diffusion: it needs {_FEWEST_CELLS} cells with over {_FEWEST_FITTED} "
+            f"too few tracks: diffusion needs {_FEWEST_CELLS} cells with over {_FEWEST_FITTED} "
             f"points each, and {_FEWEST_PAIRS} points beyond those, but there are {cells} and {pairs}{lost}; "
             "follow more cells for longer" + ", or use coordinate='linear'" * (curved and bool(lost))
         )

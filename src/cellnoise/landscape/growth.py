@@ -171,7 +171,7 @@ def estimate_growth(
         )
     if threshold is None:
         notes += ("the threshold is fitted too (95%: {:.3g} to {:.3g})".format(*interval(thresholds[1:])),)
-    bright = round(cycles.divided @ sides[thresholds[0]])
+    bright = round(float(cycles.divided @ sides[thresholds[0]]))
     return Growth(
         low=float(rates[0, 0]),
         high=float(rates[0, 1]),
@@ -208,7 +208,7 @@ def _sides(
     sides, total, bright = {}, cycles.divided.sum(), 0.0
     for threshold in (float(each) for each in thresholds if each > 0):
         above = np.bincount(piece, _step(values, threshold, width), tracks.pieces)[cycles.piece] / points
-        bright = cycles.divided @ above
+        bright = float(cycles.divided @ above)
         if min(bright, total - bright) >= _FEWEST_ON_A_SIDE:
             sides[threshold] = above
     if not sides:

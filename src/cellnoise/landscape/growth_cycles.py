@@ -48,7 +48,7 @@ class Cycles:
 
 @dataclass(frozen=True)
 class CycleFit:
-    """Parameters: ln g below and above, ln k, and with missed divisions their logit and ln of the loss rate."""
+    """Parameters: ln g below and above, ln k, and perhaps logit(missed divisions) and ln(loss rate)."""
 
     parameters: Floats
     log_likelihoods: Floats  # of each piece
@@ -75,7 +75,7 @@ def observed_cycles(tracks: Tracks) -> Cycles:
     if len(first) > 2 * _FEWEST and np.quantile(first, 0.2) > 0.55 * np.quantile(first, 0.8):
         if (kind == WHOLE).sum() < _FEWEST:
             raise CellNoiseError(
-                "the cells first divide at much the same time after their tracks begin, so their ages are not "
+                "cells first divide at much the same time after their tracks begin, so their ages are not "
                 "those of a steady population; if each track is one whole cycle, use cell_cycle='whole'"
             )
         used &= born
