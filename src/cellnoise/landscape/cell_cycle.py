@@ -121,7 +121,7 @@ def _precision(tracks: Tracks, piece: Any, steps: Floats) -> Floats:
     brightness = np.bincount(tracks.piece, tracks.value) / tracks.lengths
     tenth = (brightness.argsort().argsort() * 10 // tracks.pieces)[piece]
     variance = np.bincount(tenth, steps**2) / np.maximum(np.bincount(tenth), 1)
-    return np.asarray(1 / (variance + 0.01 * np.median(variance) + 1e-30))[tenth]
+    return np.asarray(1 / (variance + 0.01 * np.median(variance) + 1e-30)[tenth])
 
 
 def _phases(tracks: Tracks) -> Floats:

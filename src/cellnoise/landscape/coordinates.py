@@ -45,7 +45,7 @@ class Coordinate:
         """The intensity at each y. Below the start of a curved power's range, it is 0."""
         y = np.asarray(y, dtype=np.float64)
         if self.power == 1:
-            return y
+            return np.asarray(y)
         return np.asarray(np.maximum(y, 0) ** (1 / self.power) if self.power else 10**y)
 
     def derivative(self, x: Any) -> Floats:

@@ -150,7 +150,8 @@ def _moments(points: Points, y: Floats, sampling: Resampling) -> tuple[Integers,
     """Pairs of points a number of frames apart: how many, and their mean τ, τ² and Δy²."""
     time, piece, bands = points.time, points.piece, len(points.levels)
     longest_step = 3 * np.quantile(np.diff(time)[piece[1:] == piece[:-1]], 0.75)
-    found, terms = [], np.zeros((4, len(y)))
+    found: list[Floats] = []
+    terms = np.zeros((4, len(y)))
     for lag in (lag for lag in LAGS if lag < len(y)):
         terms[:, -lag:] = 0
         paired, tau, squared_tau, square = terms[:, :-lag]

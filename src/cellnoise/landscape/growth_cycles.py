@@ -15,6 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, gammainc, gammaincc, gammaln
 
+from cellnoise.measurements.channel import Mask
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError
@@ -67,7 +68,7 @@ def observed_cycles(tracks: Tracks) -> Cycles:
     duration = tracks.end - tracks.start + step / 2 * (1.0 * born + divided)
     kind = np.select(
         [born & divided, born & _watched_to_end(tracks), born, divided],
-        [WHOLE, OUTLASTS, LOST, REMAINDER],
+        list(np.array([[WHOLE], [OUTLASTS], [LOST], [REMAINDER]])),
         UNDIVIDED,
     )
     used, notes = duration > 0, []
@@ -92,7 +93,7 @@ def observed_cycles(tracks: Tracks) -> Cycles:
     )
 
 
-def _watched_to_end(tracks: Tracks) -> Floats:
+def _watched_to_end(tracks: Tracks) -> Mask:
     """Pieces that stop when the movie does, or together with many others."""
     frames = np.rint(tracks.end / tracks.time_step)
     _, place, counts = np.unique(frames, return_inverse=True, return_counts=True)
@@ -129,7 +130,7 @@ def fit_cycles(cycles: Cycles, above: Floats, start: Floats) -> CycleFit:
     unit = 1 / np.sqrt(scores(start) ** 2 @ counts + 1)
     bounds = (np.array(_BOUNDS[:size]) - start[:, None]) / unit[:, None]
     found = minimize(
-        lambda z: -counts @ _logs(start + unit * z, *rows),
+        lambda z: -float(counts @ _logs(start + unit * z, *rows)),
         np.zeros(size),
         method="L-BFGS-B",
         bounds=bounds,
