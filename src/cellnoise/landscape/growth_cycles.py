@@ -129,7 +129,7 @@ def fit_cycles(cycles: Cycles, above: Floats, start: Floats) -> CycleFit:
     # Rates are known far better than the shape, so the search is scaled by a first estimate of the errors.
     unit = 1 / np.sqrt(scores(start) ** 2 @ counts + 1)
     bounds = (np.array(_BOUNDS[:size]) - start[:, None]) / unit[:, None]
-    found = minimize(
+    found = minimize(  # type: ignore[call-overload]  # the stubs lack some of these options
         lambda z: -float(counts @ _logs(start + unit * z, *rows)),
         np.zeros(size),
         method="L-BFGS-B",
