@@ -9,6 +9,7 @@ from cellnoise.runtime.version import __version__
 if TYPE_CHECKING:
     from cellnoise.examples import example
     from cellnoise.fitting import Condition, Fit, Readout, compare_fits, fit
+    from cellnoise.fitting.sheets import read_conditions
     from cellnoise.formats import load, load_result, save
     from cellnoise.formats.fcs import read_flow
     from cellnoise.formats.tables import read_table
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "examples": ("example",),
     "fitting": ("Condition", "Fit", "Readout", "compare_fits", "fit"),
+    "fitting.sheets": ("read_conditions",),
     "formats": ("load", "load_result", "save"),
     "formats.fcs": ("read_flow",),
     "measurements.channel": ("Channel", "as_channel"),
@@ -152,6 +154,7 @@ __all__ = [
     "match_scale",
     "on_fraction",
     "plot",
+    "read_conditions",
     "read_flow",
     "read_sorting",
     "read_table",

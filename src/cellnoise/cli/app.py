@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from cellnoise.cli.autocorrelation import autocorrelation
 from cellnoise.cli.diffusion import diffusion
 from cellnoise.cli.examples import examples
+from cellnoise.cli.fit import fit
 from cellnoise.cli.flow import flow
 from cellnoise.cli.landscape import landscape
 from cellnoise.cli.noise import noise
@@ -70,6 +71,7 @@ for _command in (
     response,
     reporters,
     flow,
+    fit,
     sensitivity,
     sweep,
     tracks,

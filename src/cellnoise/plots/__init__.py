@@ -79,6 +79,13 @@ def plot(
     if isinstance(result, landscapes.KINDS):
         return landscapes.plot_landscape(result, figure)
 
+    from cellnoise.fitting.result import Fit
+
+    if isinstance(result, Fit):
+        from cellnoise.plots.fits import plot_fit
+
+        return plot_fit(result, figure)
+
     from cellnoise.variability.autocorrelation_result import Autocorrelation
     from cellnoise.variability.response_result import ResponseTimes
     from cellnoise.variability.result import NoiseDecomposition

@@ -1,0 +1,182 @@
+"""One condition's steady state, solved again and again as its parameters move."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cellnoise.kinetics.first_order import Unsolvable
+from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at, rule
+from cellnoise.model import LogNormalOU, Model, Static
+from cellnoise.model.expressions import Expression
+from cellnoise.model.operators import evaluate
+from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.errors import CellNoiseError, ModelError, listing
+from cellnoise.stationary.exact import MasterEquation, Solution, TooLarge
+from cellnoise.stationary.exact.division import values_in
+
+_TOLERANCE = 1e-8
+_ROAM = 4.0  # the factor by which parameters may move before the states are chosen afresh
+_GROWTH, _SMALL = 20, 5000  # a trial may need this many times the states of the last, or this many
+_FIRST_STEP, _REACH = 0.75, 4.5  # of the grid of environments, in standard deviations
+_MOST_ENVIRONMENTS = 700
+_REMEMBERED = 4
+
+
+def noise_parameters(model: Model) -> dict[str, float]:
+    """The CV of each log-normal source, under the name of its first parameter, as in "v0.cv"."""
+    for source in model.noise:
+        if not (isinstance(source, Static) or (isinstance(source, LogNormalOU) and source.tau == math.inf)):
+            raise ModelError(
+                f"a fit cannot describe noise on {listing(source.parameters)} that changes in time; give it "
+                "tau=inf, so that each cell keeps one value, or put the noise in a readout"
+            )
+    return {f"{s.parameters[0]}.cv": s.cv for s in model.noise if isinstance(s, LogNormalOU)}
+
+
+def with_values(model: Model, values: Mapping[str, float]) -> Model:
+    """The model with those of `values` that are its own and differ."""
+    model = model.with_parameters({n: values[n] for n, old in model.parameters.items() if values[n] != old})
+    sources = [
+        LogNormalOU(*s.parameters, cv=values[f"{s.parameters[0]}.cv"], tau=s.tau, correlation=s.correlation)
+        if isinstance(s, LogNormalOU)
+        else s
+        for s in model.noise
+    ]
+    return model.without_noise().with_noise(sources) if sources else model
+
+
+class _Roaming(MasterEquation):
+    """Seeks fixed points only when told to, since that costs many times as much as a solve."""
+
+    def solve_for(self, model: Model, *, search: bool) -> Solution:
+        if self._searched and not search and model.initial == self.model.initial:
+            self._searched = model, self._searched[1]
+        elif self._searched and self._searched[0] is self.model:
+            self._searched = None
+        self.model = model
+        return self.solve()
+
+
+class _Environment:
+    """The equation for cells with one value of each varying parameter."""
+
+    def __init__(self, sampling: str | None, max_states: int) -> None:
+        self._sampling, self._max_states = sampling, max_states
+        self._equation: _Roaming | None = None
+        self._origin, self.size = np.empty(0), 0
+
+    def solve(self, model: Model, *, search: bool) -> Solution:
+        place = np.abs(list(model.parameters.values()))
+        equation = self._equation
+        if not equation or ((place > _ROAM * self._origin) | (self._origin > _ROAM * place)).any():
+            limit = min(self._max_states, _SMALL + _GROWTH * (self.size or self._max_states))
+            equation = _Roaming(model, sampling=self._sampling, tolerance=_TOLERANCE, max_states=limit)
+        try:
+            solution = equation.solve_for(model, search=search)
+        except TooLarge as error:
+            self._equation = None if equation is self._equation else self._equation
+            error.problem = error.problem.replace(
+                "simulate the model instead", "start from smaller counts, or raise max_states"
+            )
+            raise
+        if equation is not self._equation:
+            self._equation, self._origin = equation, place
+        self.size = len(solution.states)
+        return solution
+
+
+class Marginal:
+    """The distribution of one whole-numbered formula, across a model's states and static environments."""
+
+    def __init__(self, model: Model, formula: Expression, sampling: str | None, max_states: int) -> None:
+        self._model, self._formula, self._settings = model, formula, (sampling, max_states)
+        self._names = [*model.parameters, *noise_parameters(model)]
+        self._step, self.searches_always, self.solves = _FIRST_STEP, False, 0
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the states, before a jump to somewhere else."""
+        self._environments: dict[tuple[float, ...], _Environment] = {}
+        self._known: dict[tuple[float, ...], Floats] = {}
+
+    def __call__(self, values: Mapping[str, float]) -> Floats:
+        """The probability of 0, 1, 2 and so on."""
+        key = tuple(values[name] for name in self._names)
+        found = self._known.pop(key, None)
+        self._known[key] = found = self._solved(values, self.searches_always) if found is None else found
+        if len(self._known) > _REMEMBERED + len(key):
+            del self._known[next(iter(self._known))]
+        return found
+
+    def confirm(self, values: Mapping[str, float], tolerance: float) -> bool:
+        """Whether a search for modes and a finer grid change nothing. What does change it is kept up."""
+        before, searched = self(values), self._solved(values, True)
+        if _distance(before, searched) > tolerance:
+            self.searches_always = True
+        elif not self._model.noise:
+            return True
+        else:
+            self._step /= 2
+            if _distance(searched, self._solved(values, False)) <= tolerance:
+                self._step *= 2
+                return True
+        self._known.clear()
+        return False
+
+    def _solved(self, values: Mapping[str, float], search: bool) -> Floats:
+        model, total = with_values(self._model, values), np.zeros(1)
+        for node, weight, cell in self._cells(model):
+            environment = self._environments.setdefault(node, _Environment(*self._settings))
+            size, solution = environment.size, environment.solve(cell, search=search)
+            self.solves += 1
+            if environment.size != size:  # differences between two sets of states are no derivatives
+                self._known.clear()
+            part = weight * np.bincount(self._counts(cell, solution), solution.probabilities, len(total))
+            part[: len(total)] += total
+            total = part
+        return total
+
+    def _counts(self, model: Model, solution: Solution) -> Any:
+        values = evaluate(self._formula, values_in(model, solution.states)) + np.zeros(len(solution.states))
+        if not (0 <= values.min() <= values.max() < 1e7 and np.array_equal(values, np.rint(values))):
+            raise CellNoiseError(f"{self._formula} is not always a count; name a species, or a sum of them")
+        return values.astype(np.int64)
+
+    def _cells(self, model: Model) -> list[tuple[tuple[float, ...], float, Model]]:
+        """Each environment's place, its weight, and the model of its cells."""
+        if not model.noise:
+            return [((), 1.0, model)]
+        axes, plain = axes_of(model), model.without_noise().with_initial(model.initial)
+        rules = [self._rule(axis) for axis in axes]
+        if math.prod(map(len, rules)) > _MOST_ENVIRONMENTS:
+            raise ModelError(
+                f"the noise on {listing(model.fluctuating)} needs more than {_MOST_ENVIRONMENTS} solves for "
+                "each trial; vary fewer parameters, or put the noise in a readout"
+            )
+        cells = []
+        for picks in itertools.product(*rules):
+            node = tuple(z for z, _ in picks)
+            values = parameters_at(model, axes, [np.array([z]) for z in node])
+            cell = plain.with_parameters({name: float(np.ravel(v)[0]) for name, v in values.items()})
+            cells.append((node, math.prod(weight for _, weight in picks), cell))
+        return cells
+
+    def _rule(self, axis: Axis) -> list[tuple[float, float]]:
+        if isinstance(axis.source, Static) and is_discrete(axis.source):
+            try:
+                nodes, roots = rule(axis, 0)
+            except Unsolvable as error:
+                raise ModelError(f"{error}; give it a continuous one") from None
+            weights = roots**2
+        else:
+            nodes = np.linspace(-_REACH, _REACH, round(2 * _REACH / self._step) + 1)
+            weights = np.exp(-(nodes**2) / 2)
+        return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
+
+
+def _distance(one: Floats, other: Floats) -> float:
+    """In total variation."""
+    return float(np.abs(np.polynomial.polynomial.polysub(one, other)).sum() / 2)
