@@ -26,6 +26,7 @@ def findings(result: Landscape | LandscapeAnalysis) -> Findings:
     found = Findings(f"Landscape of {land.quantity}", answer, _tables(repr(result), land, label), label=label)
     found.pictures.append(Picture(result, caption))
     if evidence := land.evidence:
+        found.pictures.append(Picture(evidence.diffusion, "The tracks, tested for simple diffusion."))
         found.checks = [
             Check(
                 check.name,
