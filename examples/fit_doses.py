@@ -37,4 +37,4 @@ hill.plot().savefig("fit-doses.png", dpi=80)
 samples = [cn.Condition(condition.values, label=condition.label) for condition in conditions]
 each = cn.fit(gene, samples, free=optics, separate="k", readout=readout, rng=1)
 print(each.verdict)
-print(cn.compare_fits({"Hill curve": hill, "a rate for each dose": each}).round(1))
+print(cn.compare_fits({"Hill curve": hill, "a rate for each dose": each}).round(1).to_string())

@@ -1,4 +1,5 @@
-"""Fig. 6C of "Computation of Steady-State Probability Distributions in Stochastic Models of Cellular Networks".
+"""Fig. 6C of "Computation of Steady-State Probability Distributions in Stochastic Models of
+Cellular Networks".
 
 Faster growth, or less synthesis, is fitted to each ON fraction alone.
 """

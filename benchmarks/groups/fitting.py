@@ -26,7 +26,7 @@ def run():
     others = {"spsolve and L-BFGS-B": plain_seconds}
     yield Row("10,000 cells a dose", seconds, "s", others, at_least(10))
     ratio = best_of(partial(_fit, toggle, many))[0] / seconds
-    yield Row("1,000,000 cells a dose, against 10,000", ratio, "×", target=at_most(2, "×"))
+    yield Row("1,000,000 cells a dose, against 10,000", ratio, "times", target=at_most(2, "times"))
 
 
 def _fit(model, samples):

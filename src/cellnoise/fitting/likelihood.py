@@ -23,7 +23,7 @@ _FLOOR = 1e-9  # added to each bin's probability, since the solver leaves out ta
 
 
 class Likelihood:
-    """marginals: for each sample but the blank. With `versus`, an ON sample's is of 0 (OFF), 1 (tied), 2 (ON).
+    """marginals: for each sample but the blank. With `versus`, an ON sample's is of OFF, tied and ON.
 
     readout_names: what each of the readout's parameters is called among the unknowns.
     """

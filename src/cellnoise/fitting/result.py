@@ -201,7 +201,7 @@ class Fit(Displayed):
             f"The intervals are widened {widening:.2g} times for the misfit, and still assume the model.": (
                 widening > 1
             ),
-            f"ON fractions without a number of cells are taken to be of {ASSUMED_CELLS:,}.": self.assumed_cells,
+            f"ON fractions without a number of cells are taken as of {ASSUMED_CELLS:,}.": self.assumed_cells,
             "The search stopped short of a maximum; try other starting values, or raise max_states.": (
                 not self.converged
             ),
@@ -234,7 +234,8 @@ def compare_fits(fits: Mapping[str, Fit]) -> pd.DataFrame:
 
 def _remark(sample: FittedSample) -> str:
     if sample.kind == "on":
-        return f"{sample.observed[1] / sample.observed.sum():.1%} ON, fitted {sample.expected[1] / sample.observed.sum():.1%}"
+        cells = sample.observed.sum()
+        return f"{sample.observed[1] / cells:.1%} ON, fitted {sample.expected[1] / cells:.1%}"
     shown = [
         key for key in _LOST if sample.events[key] and (key != "not_positive" or sample.kind != "counts")
     ]
