@@ -23,6 +23,7 @@ _WORK_OF_A_SOLVE, _WORK_OF_DIVISION = 1000, 5
 _MOST_IN_THE_TAIL = 0.05  # of a variance, in the rarest environments that were solved
 _NEGLIGIBLE = 1e-6  # the share of cells that may be left out, and counted as error, if they cannot be solved
 _GOOD_ENOUGH = 1e-3  # once the work is spent; sampling would do no better
+_PLUNGE = 100
 _WALK_TOLERANCE = 1e-5
 _WALK_STEPS = (8, 12, 16, 24, 32, 48)  # to either side
 
@@ -128,7 +129,7 @@ class _Solver:
         reach = -float(ndtri(tolerance / 20 / len(axes)))
         is_finite = all(isinstance(axis.source, Static) and is_discrete(axis.source) for axis in axes)
         known: dict[tuple[float, ...], Table | None] = {}
-        best, begun = None, self.work
+        best, begun, change = None, self.work, 1.0
         for halvings in itertools.count():
             nodes, weights = quadrature(axes, 0.5**halvings, reach)
             fresh = [(z, weight) for z, weight in zip(nodes, weights, strict=True) if z not in known]
@@ -145,10 +146,12 @@ class _Solver:
             ]
             latest = _combined([table for table, _ in solved], np.array([weight for _, weight in solved]))
             left_out = abs(1 - float(latest.probabilities.sum())) if halvings or is_finite else 0.0
-            change = 0.0 if is_finite else _distance(latest, best) if best else 1.0
+            earlier, change = change, 0.0 if is_finite else _distance(latest, best) if best else 1.0
             best = latest._replace(error=latest.error + left_out + change)
             self.details["environments"] = len(solved)
-            if change <= max(tolerance, latest.error + left_out):
+            # A change is the error of the grid before. Where it has plunged, this grid's is far smaller.
+            slack = _PLUNGE if halvings > 1 and change < earlier / _PLUNGE**2 else 1
+            if change <= max(slack * tolerance, latest.error + left_out):
                 break
         assert best is not None
         return best if is_finite else self._with_its_variance(best, known)
