@@ -43,6 +43,13 @@ def test_brief_excursions_are_caught(start):
     assert abs(result.mean - linalg.solve(below(18), -np.ones(18))[start]) < Z * result.mean_stderr
 
 
+def test_cells_can_start_from_the_steady_state_before_an_induction():
+    before = cn.steady_state(BIRTH_DEATH.with_parameters(k=3))
+    result = cn.response_times(BIRTH_DEATH, "X >= 8", cells=CELLS, initial=before, rng=1)
+    exact = stats.poisson.pmf(np.arange(8), 3) @ np.linalg.solve(below(8), -np.ones(8))
+    assert abs(result.mean - exact) < Z * result.mean_stderr
+
+
 def test_cells_that_do_not_get_there_are_censored():
     result = cn.response_times(BIRTH_DEATH, "X >= 18", until=8, cells=CELLS, rng=3)
     waiting = {time: linalg.expm(time * below(18))[0] for time in (3, 8)}

@@ -84,7 +84,7 @@ def simulate(
     require_memory(8 * cells * (len(grid) * len(kinds) + 1), "record fewer cells, times or species")
     check_environments(model, cells, grid[-1])
     seed = resolve_seed(rng)
-    model, counts = starting_counts(model, _drawn(initial, seed, cells), cells, whole=whole)
+    model, counts = starting_counts(model, drawn_counts(initial, seed, cells), cells, whole=whole)
     results = {
         name: np.empty((cells, len(grid)), np.int64 if kind == "species" and whole else np.float64)
         for name, kind in kinds.items()
@@ -130,7 +130,8 @@ def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str
     return {name: kinds[name] for name in names}
 
 
-def _drawn(initial: Any, seed: int, cells: int) -> Any:
+def drawn_counts(initial: Any, seed: int, cells: int) -> Any:
+    """Each cell's counts if `initial` is a population, and otherwise `initial` itself."""
     if not isinstance(initial, Population):
         return initial
     with located("initial"):

@@ -22,7 +22,7 @@ from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import check_environments, knot_spacing
 from cellnoise.simulation.kernel import rows
 from cellnoise.simulation.passage import PassageEngine
-from cellnoise.simulation.run import check_model, starting_counts
+from cellnoise.simulation.run import Population, check_model, drawn_counts, starting_counts
 from cellnoise.variability.response_result import ResponseTimes
 
 PATIENCE = 1e6  # without `until`: the reactions, changes of a noise source or units on a watched clock
@@ -37,7 +37,7 @@ def response_times(
     *,
     until: float | None = None,
     cells: int = 10_000,
-    initial: Mapping[str, ArrayLike] | None = None,
+    initial: Mapping[str, ArrayLike] | Population | None = None,
     rng: Seed = None,
     threads: int | None = None,
 ) -> ResponseTimes:
@@ -48,7 +48,8 @@ def response_times(
     until: when to stop waiting. Cells that have not responded by then are censored. By default the run
         goes on until every cell has responded, or those left have fired a million reactions each
         or have reached a like limit on the clock; the result's `until` says where it stopped.
-    initial: counts that replace the model's, each one number or one for every cell.
+    initial: counts that replace the model's, each one number or one for every cell; or a Distribution to
+        draw them from, whatever each cell's extrinsic noise.
     rng: a seed or a NumPy generator. Cell i depends on the seed and on i alone.
     """
     check_model(model)
@@ -58,7 +59,7 @@ def response_times(
     cells = checks.whole_number("cells", cells, at_least=1)
     seed, threads = resolve_seed(rng), thread_count(threads)
     check_environments(model, cells, until or 0.0)
-    model, counts = starting_counts(model, initial, cells, whole=True)
+    model, counts = starting_counts(model, drawn_counts(initial, seed, cells), cells, whole=True)
 
     run = _Run(PassageEngine(model, test), cells, counts, seed, threads)
     if until is None:
