@@ -33,6 +33,8 @@ def test_a_table_with_a_bad_row(run):
         ("--analysis response --condition P>=1 --cells 50 --over v1=0.1,0.2", "median"),
         ("--analysis sensitivity --species P --with parameters=v0,d0 --over cv=0.1,0.2", "added by d0"),
         ("--analysis autocorrelation --species P --over d1=1e-4,1e-3", "lifetime"),
+        ("--analysis steady --species M --over v0=0.07,0.14", "mean_M"),
+        ("--analysis switching --with target=P>=1 --over v1=0.1,0.2", "time"),
     ],
 )
 def test_each_analysis(run, line, shown):

@@ -194,3 +194,9 @@ def test_progress_is_shown_and_an_interrupt_stops_the_points(threads):
         cn.sweep(endless, BIRTH, {"k": range(10)}, threads=threads)
     assert 0 < fractions[-1] <= 0.1
     assert threading.active_count() == before
+
+
+def test_switching_times_are_tabulated():
+    births = cn.Model(["-> X; k"], {"k": 1})
+    table = cn.sweep(cn.switching_times, births, {"k": [1, 4]}, target="X >= 8")
+    assert table["time"].values == pytest.approx([8, 2])

@@ -24,7 +24,10 @@ ANALYSES = {
     "response": "response_times",
     "sensitivity": "sensitivity",
     "simulate": "simulate",
+    "steady": "steady_state",
+    "switching": "switching_times",
 }
+_NEEDS = {"response": "condition"} | dict.fromkeys(("noise", "autocorrelation", "sensitivity"), "species")
 _TIMES_RECORDED = 101
 
 
@@ -88,7 +91,7 @@ def sweep(
             if name in (*arguments, "analysis", "model", "over", "rng", "threads"):
                 raise CellNoiseError(f"{name} is set by another option; leave it out here")
             arguments[name] = _one_or_many(list(map(_value, options.items([text]))))
-    needed = {"response": "condition", "simulate": None}.get(analysis, "species")
+    needed = _NEEDS.get(analysis)
     if needed and needed not in (*arguments, *grid) and not table:
         raise CellNoiseError(f"the {analysis} analysis needs --{needed}")
     if analysis == "simulate" and "times" not in arguments:

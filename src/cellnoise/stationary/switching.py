@@ -65,6 +65,12 @@ class SwitchingTimes(Displayed):
             )
         return self.switches[0].time
 
+    def summary(self) -> dict[str, float]:
+        """What a sweep tabulates: `time`, or `time_0`, `time_1` and so on in the order of `switches`."""
+        if len(self.switches) == 1:
+            return {"time": self.time}
+        return {f"time_{number}": time for number, time in enumerate(self.times)}
+
     def to_dict(self) -> dict[str, Any]:
         switches = [asdict(switch) for switch in self.switches]
         return {"switches": switches, "time_unit": self.time_unit, "version": __version__}

@@ -11,6 +11,7 @@ import xarray as xr
 
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.stationary.distribution import Distribution
+from cellnoise.stationary.switching import SwitchingTimes
 from cellnoise.variability.result import NoiseDecomposition
 
 _PLAIN = (int, float, str, np.number, np.bool_)
@@ -35,7 +36,7 @@ def record_of(result: Any) -> Record:
     """From a number, an array, a dict of those, a Dataset or a result."""
     if isinstance(result, NoiseDecomposition):
         return _decomposition(result)
-    if isinstance(result, Distribution):
+    if isinstance(result, Distribution | SwitchingTimes):
         result = result.summary()
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
