@@ -14,6 +14,7 @@ from cellnoise.cli.flow import Gates, gated
 from cellnoise.cli.models import build_model
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.report import Report, ReportFile
 from cellnoise.runtime.errors import CellNoiseError, located
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _READOUT = ("gain", "background", "background_sd", "sigma", "sigma_off", "sigma_
 
 
 def fit(
+    context: typer.Context,
     model: options.ModelName,
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="Tables of cells, FCS files, or a sample sheet.")
@@ -72,6 +74,7 @@ def fit(
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
     plot: options.Plot = None,
+    report_file: ReportFile = None,
 ) -> None:
     """Fit a model's steady state to molecule counts, fluorescence or ON fractions.
 
@@ -87,6 +90,7 @@ def fit(
         return gated(sample.compensate() if compensate else sample, gate)
 
     check_destinations(out, RESULT_SUFFIXES, plot)
+    report = Report(context, report_file, seed)
     starting, tied = _pairs("--free", options.items(free), None), _pairs("--tie", tie or [], "k0=f*k0")
     bounds = {name: _ends(text) for name, text in _pairs("--bound", options.items(bound), "n=1:4").items()}
     prepare = prepared if gate or compensate else None
@@ -105,7 +109,11 @@ def fit(
             raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
         settings: dict[str, Any] = {} if max_states is None else {"max_states": max_states}
         if readout or blank:
-            settings["readout"] = _readout(readout, blank and read_values(blank, column, prepare, decimal))
+            settings["readout"] = _readout(
+                readout, read_values(blank, column, prepare, decimal) if blank else None
+            )
+        report.note_model(model, network)
+        report.note_files(read)
         result = cn.fit(
             network,
             conditions,
@@ -117,10 +125,16 @@ def fit(
             versus=versus,
             sampling=sampling,
             starts=starts,
-            rng=seed,
+            rng=report.seed,
             **settings,
         )
-    deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)), out, plot)
+    deliver(
+        result,
+        lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)),
+        out,
+        plot,
+        report,
+    )
 
 
 def _pairs(option: str, given: list[str], example: str | None) -> dict[str, str]:

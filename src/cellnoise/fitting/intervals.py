@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from cellnoise.estimation.optimiser import Minimum, covariance
 from cellnoise.estimation.optimiser_profiles import profile_end
 from cellnoise.fitting.likelihood import Likelihood
@@ -57,6 +55,6 @@ def _combinations(
                 one, other = unknowns[first], unknowns[second]
                 value = one.value(best.point[first]) * other.value(best.point[second]) ** sign
                 name = f"{one.label}{'/' if sign < 0 else '*'}{other.label}"
-                found[name] = (float(value), *(value * np.exp([-reach, reach])).tolist())
+                found[name] = value, value / math.exp(reach), value * math.exp(reach)
                 break
     return found

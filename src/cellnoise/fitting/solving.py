@@ -127,7 +127,8 @@ class Marginal:
         return False
 
     def _solved(self, values: Mapping[str, float], search: bool) -> Floats:
-        model, total = with_values(self._model, values), np.zeros(1)
+        model = with_values(self._model, values)
+        total: Any = np.zeros(1)
         for node, weight, cell in self._cells(model):
             environment = self._environments.setdefault(node, _Environment(*self._settings))
             size, solution = environment.size, environment.solve(cell, search=search)
@@ -137,7 +138,7 @@ class Marginal:
             part = weight * np.bincount(self._counts(cell, solution), solution.probabilities, len(total))
             part[: len(total)] += total
             total = part
-        return total
+        return np.asarray(total)
 
     def _counts(self, model: Model, solution: Solution) -> Any:
         values = evaluate(self._formula, values_in(model, solution.states)) + np.zeros(len(solution.states))

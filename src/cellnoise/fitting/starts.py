@@ -46,7 +46,7 @@ def from_modes(likelihood: Likelihood) -> Floats:
     unknowns, names = likelihood.unknowns, likelihood.readout_names
     labels = [label for label in likelihood.marginals if likelihood.samples[label].kind != "on"]
     if not labels:
-        return unknowns.start
+        return np.asarray(unknowns.start)
     if all(one.condition is None for one in unknowns.each):
         labels = labels[:: -math.ceil(len(labels) / _MOST_SAMPLES)]
     peaks = {label: likelihood.samples[label].modes() for label in labels}
