@@ -32,6 +32,14 @@ def test_processes_that_compile_at_once_and_a_damaged_cache_do_no_harm(tmp_path)
     assert [process.communicate()[0] for process in [start(), start()]] == [expected] * 2
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert any(path.suffix == ".nbc" for path in files)
+    flipped = {}
+    for path in [path for path in files if path.suffix == ".nbc"]:
+        content = bytearray(path.read_bytes())
+        code = content.index(b"\x7fELF") + 64 if b"\x7fELF" in content else len(content) // 4
+        content[code : code + 200] = bytes(byte ^ 0x55 for byte in content[code : code + 200])
+        path.write_bytes(flipped.setdefault(path, content))
+    assert start().communicate()[0] == expected
+    assert all(path.read_bytes() != content for path, content in flipped.items())
     for path in files:
         path.write_bytes(path.read_bytes()[:100])
     assert start().communicate()[0] == expected

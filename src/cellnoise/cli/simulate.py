@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,7 @@ from typer import Option
 
 import cellnoise as cn
 from cellnoise.cli import options
+from cellnoise.cli.interrupts import writing
 from cellnoise.cli.models import build_model
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _DEFAULT_POINTS = 101
 _MOST_POINTS = 10**8
 _MOST_ROWS_SHOWN = 20
+_MOST_VALUES_HELD = 2**25  # more are streamed to a .nc file, and only this many are drawn
 
 
 def simulate(
@@ -57,6 +60,11 @@ def simulate(
         Option(metavar="DT", help="The longest step of langevin, or the step of first-reaction."),
     ] = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
+    reduce: Annotated[
+        bool, Option("--summary", help="Keep only the mean, SD, min and max over cells.")
+    ] = False,
     seed: options.Seed = None,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the runs: .nc or .csv.")] = None,
@@ -72,15 +80,21 @@ def simulate(
     from cellnoise.simulation.run import CONTINUOUS
 
     check_destinations(out, DATASET_SUFFIXES, plot)
+    if reduce and plot:
+        raise CellNoiseError("--plot draws single cells, which --summary does not keep; leave one out")
     grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1)
     with located("--additive"):
         strengths = options.assignments(additive, "X=0.5")
     with located("--initial"):  # a model holds whole counts only, so fractions go to the run
         amounts = options.assignments(initial, "P=100") if method in CONTINUOUS else None
-    with progress_bar("preparing"):
+    with progress_bar("preparing"), ExitStack() as stack:
         network = build_model(model, system_size, parameters, None if amounts else initial, fluctuate)
         recorded = options.items(species) or [*network.species, *network.rules]
         recorded += network.fluctuating if plot else ()
+        held = max(_MOST_VALUES_HELD // (len(grid) * len(recorded)), 1)
+        streamed = out and out.suffix.lower() == ".nc" and count > held and not (reduce or as_json)
+        if streamed:
+            stack.enter_context(writing())
         runs = cn.simulate(
             network,
             grid,
@@ -92,11 +106,15 @@ def simulate(
             method=method,
             additive=strengths or None,
             step=step,
+            executor=scheduler,
+            checkpoint=checkpoint,
+            out=out if streamed else None,
+            summary=reduce,
         )
     deliver(
-        runs,
+        runs.isel(cell=slice(held)) if streamed else runs,
         lambda: print_json(runs.to_dict(data="array")) if as_json else typer.echo(summary(runs)),
-        out,
+        None if streamed else out,
         plot,
     )
 
@@ -105,7 +123,7 @@ def summary(runs: xr.Dataset) -> str:
     """What was run, and where the cells ended up."""
     import numpy as np
 
-    cells, about = runs.sizes["cell"], runs.attrs
+    cells, about = runs.sizes.get("cell") or runs.attrs["cells"], runs.attrs
     end = f"{runs['time'].values[-1]:g} {runs['time'].attrs.get('units', '')}".strip()
     names = [str(name) for name in runs.data_vars][:_MOST_ROWS_SHOWN]
     width = max(map(len, names))
@@ -118,7 +136,9 @@ def summary(runs: xr.Dataset) -> str:
     for name in names:
         last = runs[name].isel(time=-1).values
         with np.errstate(all="ignore"):  # a rule may be infinite or NaN
-            figures = [last.mean(), last.std(ddof=1), last.min(), last.max()] if cells > 1 else [last[0]]
+            is_runs = "cell" in runs.dims and cells > 1
+            figures = [last.mean(), last.std(ddof=1), last.min(), last.max()] if is_runs else last
+        figures = figures if cells > 1 else figures[:1]
         lines.append(
             row(name, [f"{x:.5g}" if last.dtype.kind == "f" or x % 1 else f"{x:.0f}" for x in figures])
         )

@@ -61,6 +61,8 @@ def sweep(
     initial: options.Initial = None,
     system_size: options.SystemSize = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the table: .nc or .csv.")] = None,
@@ -88,7 +90,7 @@ def sweep(
     arguments = {name: value for name, value in given.items() if value is not None}
     with located("--with"):
         for name, text in _named(others, "rtol=0.02").items():
-            if name in (*arguments, "analysis", "model", "over", "rng", "threads"):
+            if name in (*arguments, "analysis", "model", "over", "rng", "threads", "executor", "checkpoint"):
                 raise CellNoiseError(f"{name} is set by another option; leave it out here")
             arguments[name] = _one_or_many(list(map(_value, options.items([text]))))
     needed = _NEEDS.get(analysis)
@@ -103,7 +105,14 @@ def sweep(
     with progress_bar("preparing"):
         network = build_model(model, system_size, parameters, initial, fluctuate)
         result: xr.Dataset = cn.sweep(
-            function, network, table or grid, rng=seed, threads=threads, **arguments
+            function,
+            network,
+            table or grid,
+            rng=seed,
+            threads=threads,
+            executor=scheduler,
+            checkpoint=checkpoint,
+            **arguments,
         )
     deliver(
         result,

@@ -27,10 +27,18 @@ _MOST_DIFFERENCES = 4
 _REMEDY = "go back to those settings, or choose another folder"
 
 
-class Checkpoint:
-    """A folder of parts that all come from the same settings and seed. With no seed given, theirs is taken."""
+def seed_for(folder: PathLike | None, rng: Seed) -> int:
+    """The seed that is given, or else that of the parts in the folder, or else a new one."""
+    if rng is None and isinstance(folder, str | os.PathLike):
+        for label in filter(None, map(_label, Path(folder).glob("part-*.zip"))):
+            return resolve_seed(label.get("seed"))
+    return resolve_seed(rng)
 
-    def __init__(self, folder: PathLike, settings: Mapping[str, Any], rng: Seed) -> None:
+
+class Checkpoint:
+    """A folder of parts that all come from the same settings and seed."""
+
+    def __init__(self, folder: PathLike, settings: Mapping[str, Any], seed: int) -> None:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise CellNoiseError(f"checkpoint must be the name of a folder, got {reprlib.repr(folder)}")
         self._folder = Path(folder)
@@ -46,11 +54,10 @@ class Checkpoint:
             found = [label for label in labels.values() if label]
             for label in found:
                 _check_format(label)
-            self.seed: int = found[0]["seed"] if found and rng is None else resolve_seed(rng)
             settings = {"cellnoise's version": __version__, **settings}
             self._label = {
                 "format": FORMAT_VERSION,
-                "seed": self.seed,
+                "seed": seed,
                 "settings": {name: fingerprint(value) for name, value in settings.items()},
             }
             for label in found:

@@ -25,7 +25,9 @@ def run_cells(request: Request, engine: Engine) -> int:
     def run(numbers: range, tick: Tick) -> int:
         share = slice(numbers.start, numbers.stop)
         counts = {name: values[share] for name, values in request.counts.items()}
-        cells = engine.start(request.seed, np.arange(numbers.start, numbers.stop), counts=counts)
+        cells = engine.start(
+            request.seed, request.first + np.arange(numbers.start, numbers.stop), counts=counts
+        )
         for stretch, outputs in engine.advance(cells, request.times, formulas, tick):
             for result, output in zip(request.results.values(), outputs, strict=True):
                 result[share, stretch] = output

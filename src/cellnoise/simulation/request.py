@@ -18,3 +18,4 @@ class Request(NamedTuple):
     seed: int
     threads: int
     results: dict[str, NDArray[Any]]  # by name, over (cell, time)
+    first: int = 0  # the first cell's number, if these are a part of a larger ensemble

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -12,12 +14,17 @@ from numpy.typing import ArrayLike
 from cellnoise.model import Model
 from cellnoise.model.definitions import MAX_COUNT
 from cellnoise.runtime import checks
+from cellnoise.runtime.checkpoints import Checkpoint, seed_for
 from cellnoise.runtime.errors import CellNoiseError, ModelError, located, unknown
+from cellnoise.runtime.executors import Executor, Workers, working_on
+from cellnoise.runtime.files import PathLike
 from cellnoise.runtime.memory import require_memory
-from cellnoise.runtime.seeds import Seed, resolve_seed, uniforms
+from cellnoise.runtime.seeds import Seed, uniforms
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
 from cellnoise.simulation.environments import check_environments
+from cellnoise.simulation.parts import UNDIVIDED, Ensemble, Part, pieces
+from cellnoise.simulation.provenance import model_settings
 from cellnoise.simulation.request import Request
 
 if TYPE_CHECKING:
@@ -55,6 +62,10 @@ def simulate(
     interpolation: str | None = None,
     step: float | None = None,
     additive: Mapping[str, float] | None = None,
+    executor: Executor = None,
+    checkpoint: PathLike | None = None,
+    out: PathLike | None = None,
+    summary: bool = False,
 ) -> xr.Dataset:
     """Simulate independent cells from time 0, and record them at `times`.
 
@@ -67,6 +78,10 @@ def simulate(
         "langevin" is the chemical Langevin equation, with steps no longer than `step` if that is given,
         and "ode" the rate equations. In both, amounts are floats.
     additive: for "langevin", the strength ω of white noise added to each species named.
+    executor: a concurrent.futures executor, a Dask client or a scheduler's address. The result is the same.
+    checkpoint: a folder in which finished parts are kept, and from which a rerun resumes.
+    out: a .nc file to which the runs are streamed. The result then reads from it as it is used.
+    summary: keep only the mean, SD, min and max over cells, in a Dataset over (statistic, time).
 
     Returns a Dataset over (cell, time), with the reactions that an exact method fired in `attrs["events"]`.
     """
@@ -81,33 +96,93 @@ def simulate(
     checks.number("the first time (the clock starts at 0)", grid[0], at_least=0)
     cells = checks.whole_number("cells", cells, at_least=1)
     kinds = _recorded(model, species)
-    require_memory(8 * cells * (len(grid) * len(kinds) + 1), "record fewer cells, times or species")
+    if summary and out is not None:
+        raise CellNoiseError("out is for the runs themselves; leave it out, and save the summary afterwards")
+    _require_room(cells, len(grid) * len(kinds), method, streamed=summary or out is not None)
     check_environments(model, cells, grid[-1])
-    seed = resolve_seed(rng)
+    seed = seed_for(checkpoint, rng)
     model, counts = starting_counts(model, drawn_counts(initial, seed, cells), cells, whole=whole)
-    results = {
-        name: np.empty((cells, len(grid)), np.int64 if kind == "species" and whole else np.float64)
-        for name, kind in kinds.items()
+    types: dict[str, type] = {
+        name: np.int64 if kind == "species" and whole else np.float64 for name, kind in kinds.items()
     }
-    request = Request(model, grid, cells, counts, seed, thread_count(threads), results)
+    run = partial(_run, method, interpolation, step, additive)
+    ensemble = Ensemble(model, grid, types, seed, thread_count(threads), method, run)
+    everyone = Part(range(cells), counts)
+    if executor is None and checkpoint is None and out is None and not summary:
+        return _dataset(ensemble, kinds, {"cell": np.arange(cells)}, *ensemble(everyone))
 
+    saved = None
+    if checkpoint is not None:
+        settings = {
+            "times": grid,
+            "cells": cells,
+            "species": list(kinds),
+            "initial": counts,
+            "method": method,
+        }
+        settings |= {"interpolation": interpolation, "step": step, "additive": additive, "summary": summary}
+        saved = Checkpoint(checkpoint, model_settings(model) | settings, seed)
+    local, each = ensemble.threads, 1 if executor is None or threads is None else ensemble.threads
+    with working_on(executor, local) as workers:
+        each = max(local // len(ensemble.split(cells)), 1) if executor is None else each
+        return _in_parts(replace(ensemble, threads=each), everyone, kinds, workers, saved, out, summary)
+
+
+def _require_room(cells: int, values: int, method: str, *, streamed: bool) -> None:
+    remedy = "record fewer cells, times or species"
+    if method in UNDIVIDED:
+        require_memory(8 * cells * (values + 1), remedy)
+    elif streamed:
+        require_memory(8 * (cells + 8 * values), remedy)
+    else:
+        others = "stream it to a .nc file (out=, or --out), keep only summaries (summary=True, or --summary)"
+        require_memory(8 * cells * (values + 1), f"{others}, or {remedy}")
+
+
+def _run(
+    method: str, interpolation: str | None, step: float | None, additive: Any, request: Request
+) -> dict[str, Any]:
     if method == "first-reaction":
         from cellnoise.simulation.first_reaction import run_first_reaction
 
-        details = run_first_reaction(request, interpolation or "linear", step)
-    elif method == "langevin":
+        return run_first_reaction(request, interpolation or "linear", step)
+    if method == "langevin":
         from cellnoise.simulation.langevin import run_langevin
 
-        details = run_langevin(request, additive, step)
-    elif method == "ode":
+        return run_langevin(request, additive, step)
+    if method == "ode":
         from cellnoise.simulation.ode import run_ode
 
-        details = run_ode(request)
-    else:
-        from cellnoise.simulation.ensemble import run_ensemble
+        return run_ode(request)
+    from cellnoise.simulation.ensemble import run_ensemble
 
-        details = run_ensemble(request, method)
-    return _dataset(request, kinds, details)
+    return run_ensemble(request, method)
+
+
+def _in_parts(
+    ensemble: Ensemble,
+    everyone: Part,
+    kinds: Mapping[str, str],
+    workers: Workers,
+    saved: Checkpoint | None,
+    out: PathLike | None,
+    summary: bool,
+) -> xr.Dataset:
+    from cellnoise.simulation import streaming
+
+    cells = len(everyone.numbers)
+    details: dict[str, Any] = {}
+    ensemble = replace(ensemble, reduce=streaming.moments if summary else None)
+    parts = pieces(ensemble, everyone, workers, saved, details)
+    if summary:
+        figures = streaming.summaries(parts)
+        rows = {"statistic.summary" if "statistic" in kinds else "statistic": list(streaming.STATISTICS)}
+        return _dataset(ensemble, kinds, rows, figures, details | {"cells": cells})
+    if out is not None:
+        frame = _dataset(ensemble, {}, {"cell": np.arange(cells)}, {}, {})
+        return streaming.on_disk(out, frame, ensemble, kinds, parts, details)
+    streaming.fill(results := ensemble.empty(cells), parts)
+    return _dataset(ensemble, kinds, {"cell": np.arange(cells)}, results, details)
 
 
 def check_model(model: object) -> None:
@@ -167,19 +242,25 @@ def starting_counts(
         return model, each
 
 
-def _dataset(request: Request, kinds: Mapping[str, str], details: Mapping[str, Any]) -> xr.Dataset:
+def _dataset(
+    ensemble: Ensemble,
+    kinds: Mapping[str, str],
+    rows: dict[str, Any],
+    results: Mapping[str, Any],
+    details: Mapping[str, Any],
+) -> xr.Dataset:
     import xarray as xr
 
-    model = request.model
+    model = ensemble.model
     return xr.Dataset(
-        {name: (("cell", "time"), request.results[name], {"kind": kind}) for name, kind in kinds.items()},
+        {name: ((*rows, "time"), results[name], {"kind": kind}) for name, kind in kinds.items()},
         coords={
-            "cell": np.arange(request.cells),
-            "time": ("time", request.times.copy(), {"units": model.time_unit} if model.time_unit else {}),
+            **rows,
+            "time": ("time", ensemble.times.copy(), {"units": model.time_unit} if model.time_unit else {}),
         },
         attrs={
             **details,
-            "seed": request.seed,
+            "seed": ensemble.seed,
             "version": __version__,
             **({"model": model.name} if model.name else {}),
         },

@@ -1,8 +1,9 @@
 """A checked sweep, and the work at one of its points."""
 
+import copy
 import inspect
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cellnoise.model import Model
@@ -10,6 +11,7 @@ from cellnoise.runtime.attempts import Abandoned, own_seeds
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.memory import require_memory
 from cellnoise.simulation.program import varying
+from cellnoise.simulation.run import simulate
 from cellnoise.sweeps.points import Points
 from cellnoise.sweeps.records import Record, record_of
 from cellnoise.sweeps.variants import Variants
@@ -48,9 +50,19 @@ class Job:
         own |= {name: supplied[name] for name in self._supplied}
         with varying(self.varied):
             record = record_of(self.analysis(self.variants.model_at(point), **self.arguments, **own))
+        self.require_room_for(record)
+        return record
+
+    def only(self, numbers: Sequence[int]) -> "Job":
+        """A job of just these points, numbered afresh, which is small enough to send."""
+        part = copy.copy(self)
+        part.points, part.seeds = self.points.only(numbers), [self.seeds[number] for number in numbers]
+        part._has_room = True  # memory is judged where the whole table is gathered
+        return part
+
+    def require_room_for(self, record: Record) -> None:
         if not self._has_room:
             self.require_room(sum(getattr(entry.values, "size", 1) for entry in record.variables.values()))
-        return record
 
     def require_room(self, values: int) -> None:
         """Stop now if so many values at each point, held once apart and once together, cannot fit."""
@@ -62,6 +74,10 @@ class Job:
 
     def _check_arguments(self, signature: inspect.Signature, named: list[str]) -> None:
         takes_any = any(entry.kind == entry.VAR_KEYWORD for entry in signature.parameters.values())
+        if "out" in self.arguments and self.analysis is simulate:
+            raise CellNoiseError(
+                "every point would write to the same file; leave out `out`, and save the table"
+            )
         for name in self.arguments:
             if name in self.variants.arguments:
                 raise CellNoiseError(f"{name} is both swept and given; keep one")

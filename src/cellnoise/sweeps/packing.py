@@ -41,6 +41,11 @@ def can_pack(job: Job) -> bool:
     )
 
 
+def points_in_a_pack(job: Job) -> float:
+    """The fewest points that keep the lanes full."""
+    return _CELLS_IN_A_PACK[0] / float(job.arguments.get("cells", 1)) if can_pack(job) else 1
+
+
 def simulate_packed(stage: str, job: Job, numbers: Sequence[int], threads: int) -> list[Outcome]:
     """The outcome at each point. A pack with a fault is run again point by point, to see whose it is."""
     cells = checks.whole_number("cells", job.arguments.get("cells", 1))

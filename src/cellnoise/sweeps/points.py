@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,11 @@ class Points:
         """One point's value for each swept name."""
         places: Any = np.unravel_index(number, self.shape) if self.is_grid else [number] * len(self.values)
         return {name: values.item(at) for (name, values), at in zip(self.values.items(), places, strict=True)}
+
+    def only(self, numbers: Sequence[int]) -> Points:
+        """A table of some of the points."""
+        places: Any = np.unravel_index(numbers, self.shape) if self.is_grid else [numbers] * len(self.values)
+        return Points({name: v[at] for (name, v), at in zip(self.values.items(), places, strict=True)}, False)
 
 
 def described(point: Mapping[str, Any]) -> str:
