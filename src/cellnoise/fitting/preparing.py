@@ -18,7 +18,7 @@ from cellnoise.model.parser import Formula
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, listing, located
 from cellnoise.stationary.exact.master import require_stationary
-from cellnoise.stationary.steady import _needed, _sampling
+from cellnoise.stationary.steady import needed_for, resolve_sampling
 
 
 def likelihood_of(
@@ -47,7 +47,7 @@ def likelihood_of(
     require_stationary(model.without_noise())
     samples = _samples(conditions, readout, versus)
     species = _species(model, species)
-    marginals = _marginals(model, samples, species, versus, _sampling(model, sampling), max_states)
+    marginals = _marginals(model, samples, species, versus, resolve_sampling(model, sampling), max_states)
 
     shown = readout.parameters if readout else {}
     names = {key: f"readout.{key}" if key in known or key in model.initial else key for key in shown}
@@ -113,7 +113,7 @@ def _marginals(
         with located("versus"):
             border = model.formula(versus)
             side = call("piecewise", 2, call(">", measured, border), 1, call("==", measured, border), 0)
-    needed = _needed(model, sorted(side.names), sampling)
+    needed = needed_for(model, sorted(side.names), sampling)
     sampling = sampling if needed.division else None
     return {
         label: Marginal(needed, side if sample.kind == "on" else measured, sampling, limit)

@@ -57,7 +57,7 @@ def steady_state(
     check_model(model)
     checks.choice("method", method, EXACT_METHODS + APPROXIMATE_METHODS)
     names = _wanted(model, species)
-    sampling = _sampling(model, sampling) if method in EXACT_METHODS or sampling else None
+    sampling = resolve_sampling(model, sampling) if method in EXACT_METHODS or sampling else None
     tolerance = checks.number("tolerance", tolerance, at_least=1e-15, at_most=0.01)
     max_states = None if max_states is None else checks.whole_number("max_states", max_states, at_least=1)
     max_events = affordable_events(model) if max_events is None else max_events
@@ -81,7 +81,7 @@ def steady_state(
             f"method {method!r} takes no {listing(options)}; leave it out, or name a method that does"
         )
     else:
-        needed = _needed(model, names, sampling)
+        needed = needed_for(model, names, sampling)
         solved = (
             None
             if method == "simulation"
@@ -185,7 +185,7 @@ def _deciders(model: Model) -> list[str]:
     return sorted(varying.intersection(name for formula in _timing(model) for name in formula.names))
 
 
-def _sampling(model: Model, given: str | None) -> str | None:
+def resolve_sampling(model: Model, given: str | None) -> str | None:
     """None if the cells do not divide, since the two ways of sampling them are then the same."""
     if given is not None:
         checks.choice("sampling", given, SAMPLINGS)
@@ -210,7 +210,7 @@ def _sampling(model: Model, given: str | None) -> str | None:
     return given or "lineage"
 
 
-def _needed(model: Model, names: Sequence[str], sampling: str | None) -> Model:
+def needed_for(model: Model, names: Sequence[str], sampling: str | None) -> Model:
     """The model without what cannot affect the names. In a population, whatever sets growth can."""
     formulas: list[Expression] = [Name(name) for name in names]
     if sampling != "population" or not _deciders(model):
