@@ -84,8 +84,9 @@ def load_result(path: PathLike) -> Any:
         except OSError as error:
             raise CellNoiseError(f"cannot read the file: {error.strerror}") from None
         try:
-            return _as_saved(readers[file.suffix.lower()](file))
-        except (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+            with np.errstate(invalid="ignore"):  # pandas tries a cast before it refuses a value
+                return _as_saved(readers[file.suffix.lower()](file))
+        except (OSError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError):
             raise CellNoiseError(_NOT_A_RESULT) from None
 
 
@@ -97,7 +98,9 @@ def _as_saved(dataset: xr.Dataset) -> Any:
     kind = getattr(cellnoise, name) if name in cellnoise.__all__ else None
     if not (isinstance(kind, type) and issubclass(kind, Result)):
         raise CellNoiseError(f"unknown kind of result {reprlib.repr(name)}; upgrade cellnoise to open it")
-    return kind.from_dataset(dataset)
+    result = kind.from_dataset(dataset)
+    repr(result)  # figures that were changed by hand would otherwise fail only when they are shown
+    return result
 
 
 def _check_version(attrs: dict[str, Any]) -> None:
@@ -109,11 +112,16 @@ def _check_version(attrs: dict[str, Any]) -> None:
 
 
 def _read_netcdf(path: Path) -> xr.Dataset:
+    import h5py
     import xarray as xr
 
+    from cellnoise.formats.result_netcdf import check_intact
+
+    check_intact(path)
+    with h5py.File(path) as file:  # h5netcdf prints a traceback as it drops a file that it half opened
+        _check_version({_VERSION_KEY: np.asarray(file.attrs[_VERSION_KEY]).item()})
     # Without these, a time in "seconds" or "days" could come back as a calendar type.
     with xr.open_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False) as dataset:
-        _check_version(dataset.attrs)
         dataset.attrs = {
             key: plain(v) if isinstance(v, np.generic) else v for key, v in dataset.attrs.items()
         }

@@ -15,6 +15,8 @@ from cellnoise.runtime.errors import ModelError, located, underline, unknown
 _Part = TypeVar("_Part")
 
 _KEYS = (*inspect.signature(Model).parameters, "source", "system_size")
+_MOST_LEVELS = 20
+_TOO_DEEP = "not valid TOML: brackets nest too deeply"
 # Patterns for the rest of the faulty line, followed on a new line by the library's complaint.
 _SLIPS = {
     r"[“”‘’]": 'use straight quotes, "like these"',
@@ -34,7 +36,8 @@ def read(text: str, system_size: float | None, load_source: Callable[[str, float
     except ValueError as error:
         raise ModelError(f"not valid TOML: {error}{_slip(text, str(error))}") from None
     except RecursionError:
-        raise ModelError("not valid TOML: brackets nest too deeply") from None
+        raise ModelError(_TOO_DEEP) from None
+    _check_extent(table)
     _check_keys(table, _KEYS)
     for key in ("name", "time_unit", "source"):
         if not isinstance(table.get(key, ""), str):
@@ -51,6 +54,8 @@ def read(text: str, system_size: float | None, load_source: Callable[[str, float
         raise ModelError(
             'give either reactions = ["M -> ; d0*M", ...] or source = "model.xml", above the first [table]'
         )
+    if "\0" in table.get("source", ""):
+        raise ModelError(f"source must be a file's name, got {reprlib.repr(table['source'])}")
     if "source" in table:
         return _extended(load_source(table.pop("source"), system_size), table)
     if system_size is not None:
@@ -106,6 +111,17 @@ def _extended(source: Model, table: dict[str, Any]) -> Model:
             if name not in source.parameters and name not in used:  # a misspelling would change nothing
                 raise ModelError(unknown("parameter", name, source.parameters))
     return model
+
+
+def _check_extent(values: dict[str, Any] | list[Any], level: int = 0) -> None:
+    """Refuse what Python could not even show in a message."""
+    if level > _MOST_LEVELS:
+        raise ModelError(_TOO_DEEP)
+    for value in values.values() if isinstance(values, dict) else values:
+        if isinstance(value, dict | list):
+            _check_extent(value, level + 1)
+        elif isinstance(value, int) and value.bit_length() > 2048:
+            raise ModelError("a number is too large; the largest is about 1e308")
 
 
 def _check_keys(table: Mapping[str, Any], known: Collection[str], required: Iterable[str] = ()) -> None:

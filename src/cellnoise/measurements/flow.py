@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -62,14 +63,19 @@ class FlowSample(Displayed):
     @property
     def channels(self) -> list[str]:
         """The short names. A repeat is numbered, as in "FL1 (2)"."""
+        return list(self._names)
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
         names: dict[str, None] = {}
+        repeats: dict[str, int] = {}
         for detector in self.detectors:
-            name, repeat = detector.name, 1
+            name = detector.name
             while name in names:
-                repeat += 1
-                name = f"{detector.name} ({repeat})"
+                repeats[detector.name] = repeats.get(detector.name, 1) + 1
+                name = f"{detector.name} ({repeats[detector.name]})"
             names[name] = None
-        return list(names)
+        return tuple(names)
 
     @property
     def events(self) -> pd.DataFrame:
@@ -207,7 +213,7 @@ class FlowSample(Displayed):
         detector, values = self.detectors[at], np.ascontiguousarray(self.values[:, at])
         marks = self.marks.get(at) or (_saturated(values, detector), values <= detector.bottom)
         steps = detector.step, detector.log_step
-        return Channel(self.channels[at], values, *marks, *steps, self.gated_out, history=self.history)
+        return Channel(self._names[at], values, *marks, *steps, self.gated_out, history=self.history)
 
     def _finite(self, at: int) -> Channel:
         whole = self._whole(at)

@@ -18,10 +18,11 @@ def in_polygon(x: Floats, y: Floats, vertices: Any, log: bool) -> Mask:
     corners = checks.numbers("the vertices", vertices)
     if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < 3:
         raise CellNoiseError(f"a polygon needs three or more (x, y) vertices, got shape {corners.shape}")
+    checks.number("the size of a vertex", abs(corners).max(), at_most=1e300)  # so that differences are finite
     if log and (corners <= 0).any():
         raise CellNoiseError("on logarithmic axes, all vertices must be above 0")
     inside = np.zeros(len(x), bool)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         if log:
             x, y, corners = np.log(x), np.log(y), np.log(corners)
         for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):

@@ -35,7 +35,7 @@ def time_unit(word: object) -> str:
 def duration(what: str, given: str | float, unit: str | None = None) -> tuple[float, str]:
     """The number and unit of a text such as "15 min". A bare number takes `unit`."""
     if isinstance(given, str):
-        parts = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([a-zA-Z]*)\s*", given)
+        parts = re.fullmatch(r"((?:\d++\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([a-zA-Z]*)", given.strip())
         if not parts:
             raise CellNoiseError(f"{what} must be a number and a unit, as in '15 min', got {given!r}")
         given, unit = float(parts[1]), parts[2] or unit

@@ -9,9 +9,12 @@ from collections.abc import Container, Mapping
 from functools import cache
 
 from cellnoise.model.expressions import COMPARISONS, TIME, ZERO, Call, Expression, Name, Number, call, walk
+from cellnoise.runtime.errors import ModelError
 
 Range = tuple[Expression, Expression]
 
+_MAX_DEPTH = 250  # of a bound; the code that reads trees recurses
+_MOST_PIECES_CHAINED = 8
 _RISING = {"+", "min", "max", "floor", "ceil", "exp", "sinh", "tanh", "atan"}
 _DOMAINS = {
     **dict.fromkeys(("sqrt", "ln", "log2", "log10"), (0.0, math.inf)),
@@ -81,10 +84,9 @@ def bounds(
             return start, end
         operator, arguments = node.operator, node.arguments
         if operator == "piecewise":
-            result = over(arguments[-1])
-            for at in range(len(arguments) - 3, -1, -2):
-                result = _either(over(arguments[at]), over(as_condition(arguments[at + 1])), result)
-            return result
+            conditions = map(over, map(as_condition, arguments[1::2]))
+            pieces = list(zip(map(over, arguments[:-1:2]), conditions, strict=True))
+            return _piecewise(pieces, over(arguments[-1]))
         if operator in ("&&", "||", "!"):
             arguments = tuple(map(as_condition, arguments))
         ranges = [over(argument) for argument in arguments]
@@ -96,7 +98,31 @@ def bounds(
             return _product(ranges, [never_negative(argument, nonnegative) for argument in arguments])
         return _of_any(operator, ranges)
 
-    return over(expression)
+    result = over(expression)
+    if max(bound.depth for bound in result) > _MAX_DEPTH:
+        raise ModelError(
+            f"the formula {str(expression)[:40]}... nests or multiplies too many terms that follow time; "
+            "simplify it, or give its values over time as a series"
+        )
+    return result
+
+
+def _piecewise(pieces: list[tuple[Range, Range]], otherwise: Range) -> Range:
+    """Pieces are (value, condition). Many are first joined in pairs, which keeps the result shallow."""
+    while len(pieces) > _MOST_PIECES_CHAINED:
+        joined = list(map(_joined, pieces[::2], pieces[1::2]))
+        pieces = joined + pieces[2 * len(joined) :]
+    for value, condition in reversed(pieces):
+        otherwise = _either(value, condition, otherwise)
+    return otherwise
+
+
+def _joined(first: tuple[Range, Range], second: tuple[Range, Range]) -> tuple[Range, Range]:
+    """One piece that stands for two in a row."""
+    (value, condition), (later, later_condition) = first, second
+    possibly = later_condition[1]
+    either = _either(_either(value, condition, later), (possibly, possibly), value)
+    return either, _rising("||", [condition, later_condition])
 
 
 def _of_nonnegative(operator: str, ranges: list[Range]) -> Range:

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+SMALL_SIZE = 200  # up to here, visiting a shared branch again costs less than remembering it
+
 
 class _Node:
     names: frozenset[str] = frozenset()
@@ -54,6 +56,13 @@ class Call(_Node):
     def __hash__(self) -> int:
         return int(vars(self)["_hash"])
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Call) or vars(self)["_hash"] != vars(other)["_hash"]:
+            return False
+        if self.size > SMALL_SIZE:
+            return _same(self, other)
+        return self.operator == other.operator and self.arguments == other.arguments
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Call, (self.operator, self.arguments)  # the hash of a string differs between processes
 
@@ -63,6 +72,23 @@ Expression = Number | Name | Call
 TIME = Name("time")
 ZERO, ONE = Number(0.0), Number(1.0)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+def _same(one: Call, other: Call) -> bool:
+    """Equality that compares each pair of shared branches once."""
+    seen, waiting = set(), [(one, other)]
+    while waiting:
+        one, other = waiting.pop()
+        if one.operator != other.operator or len(one.arguments) != len(other.arguments):
+            return False
+        for left, right in zip(one.arguments, other.arguments, strict=True):
+            if not (isinstance(left, Call) and isinstance(right, Call)):
+                if left != right:
+                    return False
+            elif left is not right and (pair := (id(left), id(right))) not in seen:
+                seen.add(pair)
+                waiting.append((left, right))
+    return True
 
 
 def call(operator: str, *arguments: Expression | float) -> Expression:

@@ -78,8 +78,9 @@ class Static:
         checks.names("the varying parameter", [self.parameter])
         with located(f"noise on {self.parameter}"):
             try:
-                median = self.quantile(np.array([0.5]))
-            except (AttributeError, TypeError, ValueError):
+                with np.errstate(all="ignore"):
+                    median = self.quantile(np.array([0.5]))
+            except (AttributeError, TypeError, ValueError, ArithmeticError, RuntimeError):
                 raise ModelError(
                     "expected a SciPy distribution with its parameters, such as "
                     f"scipy.stats.gamma(20, scale=0.0035), got {reprlib.repr(self.distribution)}"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.model.expressions import Expression, Name, Number
+from cellnoise.model.expressions import SMALL_SIZE, Call, Expression, Name, Number, walk
 
 
 class Operator(NamedTuple):
@@ -85,12 +85,37 @@ def evaluator(expression: Expression) -> Evaluator:
 
     It leaves NumPy's floating-point warnings to the caller.
     """
+    if expression.size > SMALL_SIZE and expression.size > 4 * len(nodes := list(walk(expression))):
+        return _each_once(sorted(nodes, key=lambda node: node.depth))
+    return _nested(expression)
+
+
+def _each_once(nodes: list[Expression]) -> Evaluator:
+    """For a tree that is mostly shared branches, as bounds are. Its nodes come arguments first."""
+    places = {node: place for place, node in enumerate(nodes)}
+    leaves = [_nested(node) for node in nodes if not isinstance(node, Call)]
+    steps = [
+        (OPERATORS[node.operator].apply, [places[argument] for argument in node.arguments])
+        for node in nodes
+        if isinstance(node, Call)
+    ]
+
+    def value(values: Mapping[str, Any]) -> Any:
+        results = [leaf(values) for leaf in leaves]
+        for apply, arguments in steps:
+            results.append(apply(*[results[place] for place in arguments]))
+        return results[-1]
+
+    return value
+
+
+def _nested(expression: Expression) -> Evaluator:
     if isinstance(expression, Number):
         return lambda _: expression.value
     if isinstance(expression, Name):
         return lambda values: values[expression.name]
     apply, _, _, pair = OPERATORS[expression.operator]
-    arguments = [evaluator(argument) for argument in expression.arguments]
+    arguments = [_nested(argument) for argument in expression.arguments]
     if len(arguments) == 2:
         (left, right), combine = arguments, pair or apply
         return lambda values: combine(left(values), right(values))

@@ -94,6 +94,7 @@ def _terms(line: str, start: int, end: int) -> list[re.Match[str]]:
 def _side(terms: Iterable[tuple[str, float]]) -> Side:
     counts: dict[str, int] = {}
     for species, count in terms:
-        whole = checks.whole_number(f"the stoichiometry of {species}", count, at_most=MAX_STOICHIOMETRY)
-        counts[species] = counts.get(species, 0) + whole
+        what = f"the stoichiometry of {species}"
+        total = counts.get(species, 0) + checks.whole_number(what, count)
+        counts[species] = checks.whole_number(what, total, at_most=MAX_STOICHIOMETRY)
     return tuple((species, count) for species, count in counts.items() if count)

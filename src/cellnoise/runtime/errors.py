@@ -1,6 +1,7 @@
 """The errors that input can cause, and helpers that word them."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -52,7 +53,8 @@ def suggestion(name: object, known: Iterable[str]) -> str:
 
 
 def _as_it_looks(name: str) -> str:
-    return name.lower().replace("o", "0").replace("l", "1")
+    """The normal form joins twins such as the micro sign and Greek mu."""
+    return unicodedata.normalize("NFKC", name).lower().replace("o", "0").replace("l", "1")
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:

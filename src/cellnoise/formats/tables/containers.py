@@ -20,7 +20,7 @@ MOST_BYTES = 1_000_000_000
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _STREAMS: dict[str, Callable[[io.BytesIO], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
 def table_bytes(path: Path, sheet: str | None) -> bytes:

@@ -157,7 +157,7 @@ def _names_times(row: Row, below: list[Row]) -> bool:
 
 
 def _further_header_rows(names: Row, below: list[Row]) -> int:
-    if names[0] == "LABEL" and below and below[0][:1] == ["Label"]:
+    if names[:1] == ["LABEL"] and below and below[0][:1] == ["Label"]:
         return _TRACKMATE_HEADER_ROWS - 1
     units = [cell for row in below[:1] for cell in row if cell]
     only_units = all(_UNIT.fullmatch(cell) and not is_number(cell[1:-1]) for cell in units)

@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -107,13 +108,13 @@ def _read(
         low_memory=False,
     )
     table.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + len(table), name="row")
-    for place in range(width):
-        if place >= len(given) or not given[place]:
-            filled = table[place].first_valid_index()
-            if filled is None:
-                del table[place]
-            elif given and place >= len(given):
-                raise _too_many_values(filled)
+    if unnamed := [place for place in range(width) if place >= len(given) or not given[place]]:
+        filled = table[unnamed].notna()
+        used = filled.any().to_numpy()
+        for place in compress(unnamed, used):
+            if given and place >= len(given):
+                raise _too_many_values(filled[place].idxmax())
+        table = table.drop(columns=list(compress(unnamed, ~used)))
     units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit}
     return _tidy(table, names, mark, labels, units)
 
