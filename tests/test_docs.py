@@ -116,9 +116,7 @@ def options_in(text):
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_and_their_options_exist(page):
     tokens = blocks(PAGES[page])
-    shell = [
-        token.content for token in tokens if token.type == "fence" and token.info in ("", "sh", "console")
-    ]
+    shell = [token.content for token in tokens if token.type == "fence" and token.info != "python"]
     for name, *words in command_lines(shell):
         assert name in COMMANDS
         COMMANDS[name].make_context(name, words)  # parses a whole line, and runs nothing
