@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from landscape.experiments import BARRIER, DOWN, UP, experiment, read
+from scipy.stats import binom
 
 import cellnoise as cn
 from cellnoise.landscape.demo import tracks_in
@@ -70,6 +71,40 @@ def test_a_peak_below_the_range_gives_no_rate(made, diffusion):
     land = measured(cn.Channel("GFP", values, values < 0, values <= 25), diffusion, made.growth)
     assert np.isnan(rates(land)).all()
     assert "noise floor" in "".join(land.warnings)
+
+
+@pytest.mark.parametrize("clipped", [False, True])
+@pytest.mark.parametrize("bright", [0, 5000])
+def test_noise_around_zero_makes_no_well_of_its_own(diffusion, clipped, bright):
+    rng = np.random.default_rng(1)
+    values = np.append(rng.normal(20, 50, 5000), rng.lognormal(8.5, 0.5, bright))
+    values = values.clip(0) if clipped else values
+    land = measured(values, diffusion, "equal")
+    assert len(land.minima) == (2 if bright else 1)
+    assert np.isnan(rates(land)).all()
+    assert "noise floor" in "".join(land.well_notes)
+    if bright:
+        assert 150 < land.threshold < 1500
+        sort = land.relax({"sample": values, "all": (None, None)}, [0, 1000], intervals=False)
+        assert sort.fraction == pytest.approx(0.5, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "wells"),
+    [("RFP_Well_A3", "Y2-A", 2), ("fortessa", "FITC-A", 1), ("cytek_xp5", "FL1", None)],
+)
+def test_a_real_instruments_floor_gives_no_rate(outside_data, diffusion, file, name, wells):
+    land = measured(cn.read_flow(outside_data / f"fcs/{file}.fcs").channel(name), diffusion, "equal")
+    assert np.isnan(land.switching_rates().exact).all()
+    assert wells in (None, len(land.minima))
+
+
+def test_growth_in_another_unit_is_caught(made, diffusion):
+    for rate in (0.69 / 24, 0.69 * 7):
+        assert "check its unit" in "".join(measured(made.flow, diffusion, rate).warnings)
+    frames = cn.read_tracks(made.table.drop(columns="divides"), value="gfp")
+    with pytest.raises(cn.CellNoiseError, match="per frame would double the cells"):
+        measured(made.flow, cn.estimate_diffusion(frames, "log", resamples=100, rng=1), made.rates)
 
 
 def test_a_contradiction_leads_every_result(made, diffusion):
@@ -160,11 +195,15 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
 @pytest.mark.parametrize("power", [0, 0.5])
 @pytest.mark.parametrize("given", [True, False])
 def test_errors_and_coverage(power, given):
-    """An experiment that shows a single well has no interval, and must say so."""
-    truth, errors, covered, silent = np.array([UP, DOWN]), [], [], 0
-    for seed in range(1000, 1080):
+    """An experiment that shows a single well has no interval, and must say so.
+
+    Errors over the intervals' half-widths tell a narrow interval far sooner than a count of misses does.
+    """
+    truth, count, first = np.array([UP, DOWN]), 160 if given else 60, 2000 if power else 1000
+    errors, covered, scaled, silent = [], [], [], 0
+    for seed in range(first, first + count):
         made = experiment(seed, power)
-        land = measured(made.flow, made.tracks, made.growth if given else "tracks", resamples=119, rng=seed)
+        land = measured(made.flow, made.tracks, made.growth if given else "tracks", resamples=79, rng=seed)
         found = land.switching_rates()
         if np.isnan(found.up):
             silent += "single well" in repr(found)
@@ -172,12 +211,13 @@ def test_errors_and_coverage(power, given):
         low, high = found.exact_limits[:, :, 0]
         errors.append(np.abs(found.exact[:, 0] / truth - 1))
         covered.append((low < truth) & (truth < high))
+        scaled.append(1.96 * np.log(low * high / truth**2) / np.log(high / low))
     typical, coverage = np.median(errors, axis=0), np.mean(covered, axis=0)
-    print(
-        f"median errors {typical}, within 20% {np.mean(np.array(errors) < 0.2, axis=0)},",
-        f"coverage {coverage}, {silent} with one well",
-    )
-    assert len(covered) + silent == 80
-    assert silent <= (0 if given else 20)
-    assert coverage.min() > 0.8
-    assert not given or typical.max() < 0.2
+    spread = np.sqrt(np.mean(np.square(scaled), axis=0))
+    print(f"median errors {typical}, coverage {coverage}, spread {spread}, {silent} with one well")
+    assert len(covered) + silent == count
+    assert silent <= (0 if given else count / 4)
+    assert np.sum(covered, axis=0).min() >= binom.ppf(1e-6, len(covered), 0.95)
+    if given:
+        assert typical.max() < 0.2
+        assert spread.max() < 1.3  # 1 for a true 95%, with a standard error of 0.06

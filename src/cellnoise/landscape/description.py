@@ -26,7 +26,10 @@ def lines(land: Landscape) -> list[str]:
     minima = zip(land.coordinate.inverse(land.minima), land.seen_wells, strict=True)
     rows = [
         ["D", f"{with_limits(land.D, ends)} ({axis})² per {land.time_unit}"],
-        ["minima", ", ".join(f"{x:.4g}" if seen else "one out of range" for x, seen in minima)],
+        [
+            "minima",
+            ", ".join(f"{x:.4g}" if seen else "one in the noise or out of range" for x, seen in minima),
+        ],
     ]
     for barrier, (dim, bright) in zip(land.coordinate.inverse(land.barriers), depths(land), strict=True):
         rows.append(
@@ -71,9 +74,12 @@ def well_notes(land: Landscape) -> tuple[str, ...]:
         several = np.mean([len(land.wells_of(recipe).minima) > 1 for recipe in land.replicates] or [False])
         if several > 1 - _SURE:
             notes.append(f"The data leave that open: {several:.0%} of resamples have a second well.")
-    elif not land.seen_wells.all():
-        notes.append("A well lies beyond the measured range, so it has no rates; change the detector's gain.")
-    elif (kept := np.mean([whole for _, whole in land.replicate_wells] or [True])) < _SURE:
+    if not land.seen_wells.all():
+        notes.append(
+            "A peak lies in the noise floor or beyond the measured range, so it has no rates; "
+            "change the detector's gain."
+        )
+    elif not notes and (kept := np.mean([whole for _, whole in land.replicate_wells] or [True])) < _SURE:
         notes.append(f"A barrier is in doubt: only {kept:.0%} of resamples have all of these wells.")
     return tuple(notes)
 

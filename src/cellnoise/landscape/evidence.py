@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MISFIT = 0.02  # a gap between cumulative distributions
 _GROWTH_TOLERANCE = 0.02  # of the mean rate of growth
+_SLOWEST, _FASTEST = 0.2, 2  # given growth over that of the divisions; death makes it slower
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,8 @@ def _check_mixture(land: Landscape, sample: Sample) -> Check:
 
 def _check_growth(land: Landscape, evidence: Evidence) -> Check:
     """Growth that was given or declared, against the divisions in the tracks."""
-    recipe = land.estimate
-    place = valley(recipe.mixture, land.known) or float(np.interp(0.5, recipe.below, recipe.y))
+    recipe, resolved = land.estimate, evidence.sample.resolved(land.coordinate)
+    place = valley(recipe.mixture, resolved) or float(np.interp(0.5, recipe.below, recipe.y))
     border = float(land.coordinate.inverse(place))
     try:
         seen = estimate_growth(evidence.diffusion, border / evidence.gain)
@@ -71,6 +72,16 @@ def _check_growth(land: Landscape, evidence: Evidence) -> Check:
         np.average(recipe.growth, weights=recipe.steady * side)
         for side in (recipe.y < place, recipe.y >= place)
     )
+    share = float(np.interp(place, recipe.y, recipe.below))
+    given, divisions = (
+        share * dim + (1 - share) * bright for dim, bright in ((low, high), (seen.low, seen.high))
+    )
+    if given > 0 and not _SLOWEST < given / divisions < _FASTEST:
+        statement = (
+            f"the tracks' divisions show growth at {divisions:.2g} per {land.time_unit}; "
+            f"{given:.2g} was given; check its unit, and give ln 2 over the doubling time"
+        )
+        return Check("growth", False, statement, divisions)
     error = float(np.std(seen.replicates[:, 1] - seen.replicates[:, 0]))
     failed = bool(
         matters(seen.difference - (high - low), error, _GROWTH_TOLERANCE * (seen.low + seen.high) / 2)

@@ -18,6 +18,7 @@ from cellnoise.landscape.terrain import THINNING, averaged, borders
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 
+_FEWEST_FRAMES = 2  # in a doubling
 _FLOOR = 1.5  # times the density at the bottom of the valley
 _NEAR, _PLAUSIBLE = 0.08, 0.01  # a share of cells from the valley, and of resamples that put the step there
 
@@ -59,6 +60,7 @@ class Steps(NamedTuple):
 
     def given(self, growth: Any) -> GrowthOnGrid:
         rates, words = given_growth(growth, self.y, self.diffusion.coordinate, self.known, self.place)
+        self._check_pace(rates)
         coarse = self.y[::THINNING]
         if np.shape(growth) == (2,):
             return GrowthOnGrid(rates, stepped(coarse, growth[0], growth[1], self.places()), words)
@@ -90,6 +92,17 @@ class Steps(NamedTuple):
             f"from the tracks, {words}",
             measured,
         )
+
+    def _check_pace(self, rates: Floats) -> None:
+        """No tracker follows cells that double every few frames, so such rates are in another unit."""
+        tracks, pace = self.diffusion.tracks, np.average(np.abs(rates), weights=self.mixture.pdf(self.y))
+        frames = np.log(2) / np.median(np.diff(tracks.time)[np.diff(tracks.piece) == 0])
+        if pace * _FEWEST_FRAMES > frames:
+            raise CellNoiseError(
+                f"growth at {pace:.3g} per {tracks.time_unit} would double the cells every "
+                f"{frames / pace:.2g} frames; give ln 2 over the doubling time, per {tracks.time_unit}, or "
+                "read the tracks with another time_unit"
+            )
 
     def _estimate(self, threshold: float | None) -> Growth:
         try:

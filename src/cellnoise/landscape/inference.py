@@ -25,9 +25,10 @@ from cellnoise.landscape.recipe import CORRECTIONS, Recipe
 from cellnoise.landscape.sample import binned
 from cellnoise.landscape.terrain import THINNING, grid_for
 from cellnoise.measurements.channel import as_channel
-from cellnoise.runtime import checks, progress
+from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.runtime.executors import Executor, map_on
 from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def infer(
     gain: float | None,
     resamples: int,
     rng: Seed,
+    executor: Executor = None,
 ) -> Kind:
     seed, channel = resolve_seed(rng), as_channel(intensities, "intensity")
     resamples = checks.whole_number("resamples", resamples, at_least=40, at_most=2000)
@@ -70,9 +72,8 @@ def infer(
         mixture = fit_mixture(data, size, most=MOST_COMPONENTS)
     ratio, known = checked_ratio(correction, ratio, mixture), (float(data.edges[0]), float(data.edges[-1]))
     y = _grid(mixture, known)
-    steps = Steps(
-        y, mixture, known, threshold, diffusion, resamples, np.random.default_rng(stream(seed, "step"))
-    )
+    generator = np.random.default_rng(stream(seed, "step"))
+    steps = Steps(y, mixture, sample.resolved(coordinate), threshold, diffusion, resamples, generator)
     from_tracks = isinstance(growth, str) and growth == "tracks"
     rates, others, words, measured = steps.from_tracks(scale) if from_tracks else steps.given(growth)
 
@@ -80,11 +81,15 @@ def infer(
         y, mixture, coordinate.scale_diffusion(diffusion.D, scale.gain), rates, correction, ratio
     )
     diffusions = coordinate.scale_diffusion(diffusion.replicates, scale.replicates).clip(estimate.D / 1000)
-    replicates, rivals = [], (mixture, mixture if size else _richer(data, mixture))
-    for at in range(resamples):
-        again = refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), rivals[at % 2])
-        replicates.append(Recipe(y[::THINNING], again, float(diffusions[at]), others[at], correction, ratio))
-        progress.report("resampling", at / resamples)
+    rivals = (mixture, mixture if size else _richer(data, mixture))
+
+    def refitted(at: int) -> Mixture:
+        return refit(data.resampled(np.random.default_rng(stream(seed, "density", at))), rivals[at % 2])
+
+    replicates = [
+        Recipe(y[::THINNING], again, float(diffusions[at]), others[at], correction, ratio)
+        for at, again in enumerate(map_on(executor, "resampling", refitted, range(resamples)))
+    ]
     evidence = Evidence(sample, diffusion, scale.gain, measured, (*diffusion.checks, scale.check), seed)
     land = kind(estimate, coordinate, diffusion.time_unit, words, tuple(replicates), evidence)
     verdicts = evidence.checks + check_landscape(land, evidence, channel)

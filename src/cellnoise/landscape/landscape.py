@@ -29,6 +29,7 @@ from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed
 
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ class Landscape(Displayed):
         gain: float | None = None,
         resamples: int = 200,
         rng: Seed = None,
+        executor: Executor = None,
     ) -> Self:
         """The landscape of a steady population, with D from time-lapse tracks of the same cells.
 
@@ -115,7 +117,7 @@ class Landscape(Displayed):
         gain: the cytometer's reading over the microscope's, by default found from the two distributions.
         """
         choices = growth, correction, ratio, threshold, components, gain
-        return infer(cls, intensities, tracks, *choices, resamples, rng)
+        return infer(cls, intensities, tracks, *choices, resamples, rng, executor)
 
     @property
     def D(self) -> float:
@@ -152,7 +154,10 @@ class Landscape(Displayed):
         if self.sample is None:
             return find_wells(recipe.terrain)
         share = max(_FEWEST / self.sample.histogram.total, LEAST_SHARE)
-        return parted_within(find_wells(recipe.terrain, recipe.below, LEAST_DEPTH, share), *self.known)
+        return parted_within(
+            find_wells(recipe.terrain, recipe.below, LEAST_DEPTH, share),
+            *self.sample.resolved(self.coordinate),
+        )
 
     @cached_property
     def replicate_wells(self) -> list[tuple[Wells, bool]]:
@@ -168,8 +173,8 @@ class Landscape(Displayed):
 
     @property
     def seen_wells(self) -> Mask:
-        """Which minima lie within the measured range."""
-        return (self.minima >= self.known[0]) & (self.minima <= self.known[1]) | (self.sample is None)
+        """Which minima the instrument shows."""
+        return self.sample.shows(self.minima, self.coordinate) if self.sample else np.isfinite(self.minima)
 
     @cached_property
     def well_notes(self) -> tuple[str, ...]:

@@ -50,13 +50,15 @@ def from_dataset(
     facts, evidence = json.loads(dataset.attrs["landscape"]), None
     (estimate,), replicates = (_recipes(part_of(dataset, name), facts) for name in ("estimate", "replicates"))
     if "sample" in facts:
-        bins, growth, (name, counts, history) = (
+        bins, growth, (name, counts, history, noise) = (
             part_of(dataset, "sample"),
             part_of(dataset, "growth"),
             facts["sample"],
         )
         evidence = Evidence(
-            Sample(Histogram(bins["top"].values[:-1], bins["events"].values), name, counts, tuple(history)),
+            Sample(
+                Histogram(bins["top"].values[:-1], bins["events"].values), name, counts, tuple(history), noise
+            ),
             Diffusion.from_dataset(part_of(dataset, "diffusion")),
             facts["gain"],
             Growth.from_dataset(growth) if growth else None,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cellnoise.landscape.recipe import Recipe
-from cellnoise.landscape.sample import censored_places
+from cellnoise.landscape.sample import censored_places, noise_around_zero
 from cellnoise.measurements.channel import as_channel
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
@@ -135,6 +135,8 @@ def _sample(land: Landscape, values: Any) -> Start:
     under, over = places <= lower, places >= upper
     if lower == -math.inf:
         lower = min(places[~under].min(initial=math.inf), land.known[0])
+    if noise := noise_around_zero(channel, land.coordinate):
+        lower = max(lower, float(land.coordinate.forward(noise)))
     tails = (under.mean(), -math.inf, lower), (over.mean(), upper, math.inf)
     if (under | over).all():
         raise CellNoiseError("none of its cells is within the instrument's range")
