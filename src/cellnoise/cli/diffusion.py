@@ -10,10 +10,10 @@ import cellnoise as cn
 from cellnoise.cli import options
 from cellnoise.cli import tracks as reading
 from cellnoise.cli.output import check_destinations, deliver, print_json
-from cellnoise.runtime.errors import CellNoiseError
 
 
 def diffusion(
+    context: typer.Context,
     file: Annotated[Path, Argument(metavar="FILE", help="A table, or a TrackMate or CellProfiler export.")],
     coordinate: Annotated[str, Option(metavar="NAME", help="auto, log, sqrt, linear or a power.")] = "auto",
     cell_cycle: Annotated[str, Option(metavar="METHOD", help="auto, phase, whole, size or none.")] = "auto",
@@ -46,26 +46,7 @@ def diffusion(
     from cellnoise.formats.results import RESULT_SUFFIXES
 
     check_destinations(out, RESULT_SUFFIXES, plot)
-    if out and out.exists() and any(read and read.exists() and out.samefile(read) for read in (file, edges)):
-        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
-    tracks = reading.load_tracks(
-        file,
-        cell=cell,
-        time=time,
-        value=value,
-        parent=parent,
-        size=size,
-        time_step=time_step,
-        time_unit=time_unit,
-        edges=edges,
-        divides=divides,
-        born=born,
-        halving=halving,
-        max_gap=max_gap,
-        layout=layout,
-        decimal=decimal,
-        header=header,
-        sheet=sheet,
-    )
+    reading.keep_measurements(out, file, edges)
+    tracks = reading.load_tracks(file, context)
     result = cn.estimate_diffusion(tracks, coordinate, cell_cycle=cell_cycle, rng=seed)
     deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)), out, plot)

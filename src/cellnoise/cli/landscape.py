@@ -17,7 +17,7 @@ from cellnoise.cli.flow import Gates, gated
 from cellnoise.cli.output import check_destinations, deliver, print_json
 from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.cli.report import Report, ReportFile
-from cellnoise.cli.two_state import growth_rates, keep_measurements
+from cellnoise.cli.two_state import growth_rates
 from cellnoise.runtime.errors import CellNoiseError, located
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ def landscape(
     decimal: track_options.DecimalMark = None,
     header: track_options.Header = None,
     sheet: track_options.Sheet = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
     out: Annotated[Path | None, _option("FILE", "Save the analysis: .nc, .csv or .json.")] = None,
@@ -114,7 +115,7 @@ def landscape(
     check_destinations(out, RESULT_SUFFIXES, plot)
     report = Report(context, report_file, seed)
     inputs = [flow, tracks, edges, measured, *(Path(_named(text)[1]) for text in start or ())]
-    keep_measurements(out, *inputs)
+    track_options.keep_measurements(out, *inputs)
     seed, label = report.seed, ""
     with progress_bar("reading"):
         starts, table = _starts(sort or [], start or [], read), measured and cn.read_sorting(measured)
@@ -133,25 +134,7 @@ def landscape(
                 starts, table, threshold = made.gates, cn.read_sorting(made.sorting), made.truth.threshold
         elif flow and tracks and not demo:
             values = read(flow)
-            movie = track_options.load_tracks(
-                tracks,
-                cell=cell,
-                time=time,
-                value=value,
-                parent=parent,
-                size=size,
-                time_step=time_step,
-                time_unit=time_unit,
-                edges=edges,
-                divides=divides,
-                born=born,
-                halving=halving,
-                max_gap=max_gap,
-                layout=layout,
-                decimal=decimal,
-                header=header,
-                sheet=sheet,
-            )
+            movie = track_options.load_tracks(tracks, context)
         else:
             raise CellNoiseError(
                 "give a steady state with --flow and tracks with --tracks, or else --demo alone"
@@ -172,6 +155,7 @@ def landscape(
             components=components,
             gain=gain,
             resamples=resamples,
+            executor=scheduler,
             rng=seed,
         )
         result = cn.analyse_landscape(

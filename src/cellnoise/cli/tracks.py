@@ -39,14 +39,24 @@ DecimalMark = Annotated[str | None, _option("decimal", "MARK", ". or , if the fi
 Header = Annotated[int | None, _option("header", "ROW", "The row with the names, or 0 for none.")]
 Sheet = Annotated[str | None, _option("sheet", "NAME", "The sheet of a workbook.")]
 
+_SETTINGS = ["time", "value", "parent", "size", "time_step", "time_unit", "edges", "divides", "born"]
+_SETTINGS += ["halving", "max_gap", "layout", "decimal", "header", "sheet"]
 
-def load_tracks(file: Path, *, cell: list[str] | None = None, **settings: Any) -> Tracks:
-    """Read a file by the options above, which are named as the arguments of `read_tracks` are."""
+
+def load_tracks(file: Path, context: typer.Context) -> Tracks:
+    """Read a file by the command's options, which are named as the arguments of `read_tracks` are."""
+    settings = {name: context.params[name] for name in _SETTINGS}
     with progress_bar("reading"):
-        return cn.read_tracks(file, cell=options.items(cell) or None, **settings)
+        return cn.read_tracks(file, cell=options.items(context.params["cell"]) or None, **settings)
+
+
+def keep_measurements(out: Path | None, *files: Path | None) -> None:
+    if out and out.exists() and any(file and file.exists() and out.samefile(file) for file in files):
+        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
 
 
 def tracks(
+    context: typer.Context,
     file: Annotated[Path, Argument(metavar="FILE", help="A table, or a TrackMate or CellProfiler export.")],
     cell: Cell = None,
     time: Time = None,
@@ -76,25 +86,6 @@ def tracks(
     from cellnoise.formats.results import RESULT_SUFFIXES
 
     check_destinations(out, RESULT_SUFFIXES, plot)
-    if out and out.exists() and any(read and read.exists() and out.samefile(read) for read in (file, edges)):
-        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
-    result = load_tracks(
-        file,
-        cell=cell,
-        time=time,
-        value=value,
-        parent=parent,
-        size=size,
-        time_step=time_step,
-        time_unit=time_unit,
-        edges=edges,
-        divides=divides,
-        born=born,
-        halving=halving,
-        max_gap=max_gap,
-        layout=layout,
-        decimal=decimal,
-        header=header,
-        sheet=sheet,
-    )
+    keep_measurements(out, file, edges)
+    result = load_tracks(file, context)
     deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)), out, plot)

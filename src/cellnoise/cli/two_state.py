@@ -45,7 +45,7 @@ def two_state(
     from cellnoise.formats.results import RESULT_SUFFIXES
 
     check_destinations(out, RESULT_SUFFIXES, plot)
-    keep_measurements(out, file)
+    tracks.keep_measurements(out, file)
     table = cn.read_sorting(
         file,
         time=time,
@@ -59,11 +59,6 @@ def two_state(
     starts = options.assignments(start, "stem=0.98")
     result = cn.fit_two_state(table, growth=growth and growth_rates(growth, table.time_unit), starts=starts)
     deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(repr(result)), out, plot)
-
-
-def keep_measurements(out: Path | None, *files: Path | None) -> None:
-    if out and out.exists() and any(file and file.exists() and out.samefile(file) for file in files):
-        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
 
 
 def growth_rates(text: str, time_unit: str) -> str | list[float]:

@@ -107,4 +107,6 @@ def plot(
         from cellnoise.plots.decomposition import plot_decomposition
 
         return plot_decomposition(result, figure)
-    raise CellNoiseError(f"expected the result of simulate or decompose_noise, got {type(result).__name__}")
+    raise CellNoiseError(
+        f"cannot plot a {type(result).__name__}; give a result of cellnoise, tracks or a flow sample"
+    )
