@@ -116,3 +116,11 @@ def test_streamed_runs_and_summaries_match_those_in_memory(tmp_path):
     np.testing.assert_allclose(summary["P"], expected, rtol=1e-12)
     with pytest.raises(cn.CellNoiseError, match=r"out=.*summary=True"):
         runs(cells=1e12)
+
+
+def test_a_steady_start_resumes_and_keeps_its_clock_on_disk(tmp_path):
+    noisy = GENE.with_noise(cn.LogNormalOU("v0", cv=1, tau=1000))
+    first = runs(noisy, initial="steady", rng=None, checkpoint=tmp_path / "parts")
+    again = runs(noisy, initial="steady", rng=None, checkpoint=tmp_path / "parts", out=tmp_path / "runs.nc")
+    xr.testing.assert_identical(again, first)
+    xr.testing.assert_identical(cn.load_result(tmp_path / "runs.nc"), first)

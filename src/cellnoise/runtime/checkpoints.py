@@ -55,7 +55,7 @@ class Checkpoint:
             for label in found:
                 _check_format(label)
             settings = {"cellnoise's version": __version__, **settings}
-            self._label = {
+            self._label: dict[str, Any] = {
                 "format": FORMAT_VERSION,
                 "seed": seed,
                 "settings": {name: fingerprint(value) for name, value in settings.items()},

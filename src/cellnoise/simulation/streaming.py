@@ -61,6 +61,15 @@ def on_disk(
     return runs
 
 
+def relabel(path: PathLike, runs: xr.Dataset) -> None:
+    """Write the present times and attributes of streamed runs into their file, which must be closed."""
+    import h5netcdf
+
+    with h5netcdf.File(path, "a") as file:
+        file["time"][:] = runs["time"].values
+        file.attrs.update(runs.attrs)
+
+
 def moments(values: NDArray[Any]) -> Floats:
     """Over cells: the mean, the sum of squared deviations, the least and the greatest."""
     with np.errstate(all="ignore"):  # a rule may be infinite or NaN

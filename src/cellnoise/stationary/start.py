@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cellnoise.model import Model, Series
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import checks
+from cellnoise.runtime.checkpoints import seed_for
 from cellnoise.runtime.errors import ModelError, listing, located
 from cellnoise.runtime.seeds import resolve_seed, stream
 from cellnoise.runtime.threads import thread_count
@@ -33,7 +34,7 @@ def simulate(model: Model, times: ArrayLike, *arguments: Any, **options: Any) ->
     checks.choice("initial", options["initial"], ["steady"])
     clock = checks.ordered_times("times", times)
     checks.number("the first time (the clock starts at 0)", clock[0], at_least=0)
-    seed = resolve_seed(options.get("rng"))
+    seed = seed_for(options.get("checkpoint"), options.get("rng"))
     own, threads = resolve_seed(stream(seed, "steady start")), thread_count(options.get("threads"))
     hidden = [*model.fluctuating, *(name for name in model.parameters if name in model.assigned)]
     with located("initial='steady'"):
@@ -44,7 +45,13 @@ def simulate(model: Model, times: ArrayLike, *arguments: Any, **options: Any) ->
     if hidden:
         # Counts drawn from a table would not match each cell's own environment, so the cells start early.
         runs = run.simulate(model, clock + burn_in, *arguments, **options)
-        return runs.assign_coords(time=runs["time"].copy(data=clock)).assign_attrs(burn_in=burn_in)
+        runs.close()
+        runs = runs.assign_coords(time=runs["time"].copy(data=clock)).assign_attrs(burn_in=burn_in)
+        if options.get("out") is not None:
+            from cellnoise.simulation.streaming import relabel
+
+            relabel(options["out"], runs)
+        return runs
     # Parameters that are worked out from initial counts keep the values that the steady state had.
     derived = {name: value for name, value in model.parameters.items() if name in model.start_formulas}
     return run.simulate(model.with_parameters(derived), times, *arguments, **options)

@@ -11,7 +11,7 @@ from cellnoise.runtime.attempts import Abandoned, own_seeds
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.memory import require_memory
 from cellnoise.simulation.program import varying
-from cellnoise.simulation.run import simulate
+from cellnoise.stationary.start import simulate
 from cellnoise.sweeps.points import Points
 from cellnoise.sweeps.records import Record, record_of
 from cellnoise.sweeps.variants import Variants
