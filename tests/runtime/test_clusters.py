@@ -55,6 +55,15 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(tmp_path):
         pairs = np.random.default_rng(1).gamma(5, size=(2, 50))
         there, here = (cn.decompose_reporters(*pairs, rng=1, executor=e) for e in (client, None))
         assert there.stderr == here.stderr
+        counts, simple = np.random.default_rng(1).poisson(7, 300), cn.Model(["-> X; k", "X -> ; X"], {"k": 5})
+        there, here = (
+            cn.fit(simple, counts, species="X", free="k", starts=3, rng=1, executor=e) for e in (client, None)
+        )
+        assert (there.parameters, there.intervals, there.solves) == (
+            here.parameters,
+            here.intervals,
+            here.solves,
+        )
         with pytest.raises(cn.ModelError, match="additive: unknown species 'Q'"):
             runs(method="langevin", additive={"Q": 1}, executor=client)
         flag.touch()

@@ -70,6 +70,7 @@ def fit(
     decimal: Annotated[str | None, Option(metavar="MARK", help="A table's decimal mark, . or ,")] = None,
     header: Annotated[int | None, Option(metavar="ROW", help="A table's row of names, or 0.")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    scheduler: options.Scheduler = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
@@ -126,6 +127,7 @@ def fit(
             sampling=sampling,
             starts=starts,
             rng=report.seed,
+            executor=scheduler,
             **settings,
         )
     deliver(

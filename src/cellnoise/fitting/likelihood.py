@@ -44,9 +44,17 @@ class Likelihood:
         self.model, self.species, self.samples, self.marginals = model, species, samples, marginals
         self.unknowns, self.readout, self.readout_names = unknowns, readout, readout_names
         self._border, self._has_versus = border, has_versus
-        self._table = lru_cache(2 * len(samples))(self._readout_table)
-        self.problem = Problem(self.residuals, unknowns.low, unknowns.high)
         self.stage = "Fitting"
+        self.__setstate__({})
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in ("_table", "problem")}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A copy gets a cache and a problem of its own."""
+        vars(self).update(state)
+        self._table = lru_cache(2 * len(self.samples))(self._readout_table)
+        self.problem = Problem(self.residuals, self.unknowns.low, self.unknowns.high)
 
     def values(self, point: Floats, label: str) -> dict[str, float]:
         """Every name's value in a sample, with parameters that start from formulas worked out."""

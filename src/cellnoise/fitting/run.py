@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from cellnoise.estimation.optimiser import Minimum, covariance, minimise
 from cellnoise.estimation.optimiser_profiles import LowerPoint
 from cellnoise.fitting import starts as starting
+from cellnoise.fitting.climbs import climbs
 from cellnoise.fitting.conditions import as_conditions
 from cellnoise.fitting.intervals import findings
 from cellnoise.fitting.likelihood import Likelihood
@@ -17,8 +19,8 @@ from cellnoise.fitting.result import Fit, FittedSample
 from cellnoise.model import Model
 from cellnoise.model.parser import Formula
 from cellnoise.runtime import checks
-from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, ModelError
+from cellnoise.runtime.executors import Executor, Workers, working_on
 from cellnoise.runtime.seeds import Seed, resolve_seed
 
 MAX_STATES = 200_000
@@ -44,6 +46,7 @@ def fit(
     starts: int | None = None,
     max_states: int = MAX_STATES,
     rng: Seed = None,
+    executor: Executor = None,
 ) -> Fit:
     """Fit a model's steady state to cells, by maximum likelihood.
 
@@ -60,6 +63,7 @@ def fit(
     sampling: with division, "lineage" or "population", as for `steady_state`.
     starts: how many to try. By default up to 8, and fewer once the best fit is beyond doubt.
     max_states: the most states that one solve may use.
+    executor: where to try several starts at once, as for `simulate`.
     """
     if not isinstance(model, Model):
         raise ModelError(f"expected a Model, got {type(model).__name__}; make one with example() or load()")
@@ -70,7 +74,8 @@ def fit(
     likelihood = likelihood_of(
         model, conditions, species, free, separate, tied, bounds, readout, versus, sampling, max_states
     )
-    minima, tried = _search(likelihood, starts, seed)
+    with nullcontext() if executor is None else working_on(executor, 1) as workers:
+        minima, tried = _search(likelihood, starts, seed, workers)
     for attempt in itertools.count():
         test = deviance_test(minima[0], likelihood.samples.values())
         try:
@@ -108,20 +113,17 @@ def fit(
     )
 
 
-def climb(likelihood: Likelihood, start: Floats) -> Minimum:
-    """The maximum of the likelihood that one start leads to."""
-    likelihood.forget()
-    return minimise(likelihood.problem, start)
-
-
-def _search(likelihood: Likelihood, wanted: int | None, seed: int) -> tuple[list[Minimum], int]:
+def _search(
+    likelihood: Likelihood, wanted: int | None, seed: int, workers: Workers | None
+) -> tuple[list[Minimum], int]:
     """What each start led to, the best first, and how many were tried."""
     minima: list[Minimum] = []
     failures: list[CellNoiseError] = []
-    for tried, start in enumerate(starting.starts(likelihood, seed), 1):
-        likelihood.stage = f"Fitting from start {tried}"
+    starts = itertools.islice(starting.starts(likelihood, seed), wanted or _MOST_STARTS)
+    for tried, reached in enumerate(climbs(likelihood, starts, workers), 1):
         try:
-            reached = climb(likelihood, start)
+            if isinstance(reached, CellNoiseError):
+                raise reached
             if not minima or reached.cost < minima[0].cost:
                 reached = _confirmed(likelihood, reached)
             minima = sorted([*minima, reached], key=lambda minimum: minimum.cost)

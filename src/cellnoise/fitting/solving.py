@@ -97,6 +97,11 @@ class Marginal:
         self._step, self.searches_always, self.solves = _FIRST_STEP, False, 0
         self.forget()
 
+    @property
+    def care(self) -> tuple[float, bool]:
+        """The settings that `confirm` may tighten."""
+        return self._step, self.searches_always
+
     def forget(self) -> None:
         """Drop the states, before a jump to somewhere else."""
         self._environments: dict[tuple[float, ...], _Environment] = {}
