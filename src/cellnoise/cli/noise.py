@@ -89,7 +89,8 @@ def noise(
             threads=threads,
         )
     if window is not None:
-        report.remarks.append(f"These are averages over the times {window}, and not a stationary state.")
+        span = " to ".join(options.items([window]))
+        report.remarks.append(f"These are averages over the times {span}, and not a stationary state.")
     deliver(
         result,
         lambda: print_json(result.to_dict()) if as_json else typer.echo(summary(result)),

@@ -175,7 +175,7 @@ class Fit(Displayed):
             note = "undetermined" * (name in self.undetermined) or "at a bound" * (value in (low, high))
             rows.append([name, f"{value:.4g}", f"{low:.4g} to {high:.4g}", note])
         samples = [["", "cells", "misplaced", ""]] + [
-            [label, f"{s.observed.sum():,.0f}", f"{s.misplaced:.1%}", _remark(s)]
+            [label, f"{s.observed.sum():,.0f}", f"{s.misplaced:.1%}", remark_on(s)]
             for label, s in self.samples.items()
         ]
         chance = f"p = {self.p_value:.2g}" if self.p_value > 1e-10 else "p < 1e-10"
@@ -232,7 +232,7 @@ def compare_fits(fits: Mapping[str, Fit]) -> pd.DataFrame:
     return table.assign(weight=odds / odds.sum()).sort_values("aic")
 
 
-def _remark(sample: FittedSample) -> str:
+def remark_on(sample: FittedSample) -> str:
     if sample.kind == "on":
         cells = sample.observed.sum()
         return f"{sample.observed[1] / cells:.1%} ON, fitted {sample.expected[1] / cells:.1%}"

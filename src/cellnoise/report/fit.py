@@ -1,6 +1,6 @@
 """A fit in words."""
 
-from cellnoise.fitting.result import Fit, _remark
+from cellnoise.fitting.result import Fit, remark_on
 from cellnoise.fitting.samples import ASSUMED_CELLS
 from cellnoise.report.content import Check, Findings, Picture, Table, rounded
 from cellnoise.runtime.errors import listing
@@ -55,7 +55,7 @@ def _parameters(fit: Fit) -> Table:
 
 def _samples(fit: Fit) -> Table:
     rows = [
-        [label, f"{sample.observed.sum():,.0f}", f"{sample.misplaced:.1%}", _remark(sample)]
+        [label, f"{sample.observed.sum():,.0f}", f"{sample.misplaced:.1%}", remark_on(sample)]
         for label, sample in fit.samples.items()
     ]
     return Table(rows, ["", "cells", "misplaced by the model", ""], "Samples")
