@@ -107,6 +107,23 @@ def test_growth_in_another_unit_is_caught(made, diffusion):
         measured(made.flow, cn.estimate_diffusion(frames, "log", resamples=100, rng=1), made.rates)
 
 
+def test_a_gate_on_the_reporter_is_named(made, diffusion):
+    for kept in (made.flow > 14, made.flow < 600):
+        assert "gate on the reporter" in "".join(measured(made.flow[kept], diffusion, "equal").warnings)
+
+
+def test_a_threshold_is_not_ignored(made, diffusion):
+    with pytest.raises(cn.CellNoiseError, match="give two rates"):
+        measured(made.flow, diffusion, "equal", threshold=70)
+
+
+def test_measured_shares_of_bright_cells_are_not_taken_for_dim_ones():
+    land = cn.Landscape.from_mixture((17, 4), (1.2, 2.5), (0.2, 0.58), 0.02, time_unit="day")
+    table = pd.DataFrame({"day": [0, 7, 14], "dish": "dim", "% positive": [0, 2, 4]})
+    with pytest.raises(cn.CellNoiseError, match="give the share below"):
+        cn.analyse_landscape(land, {"dim": (None, 30)}, measured=table)
+
+
 def test_a_contradiction_leads_every_result(made, diffusion):
     land = measured(made.flow, diffusion, (0.9, 0.6))
     for result in (land, land.switching_rates(), land.relax(times=[1], intervals=False)):

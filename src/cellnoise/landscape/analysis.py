@@ -152,6 +152,12 @@ def analyse_landscape(
         predicted = course.fraction[
             np.array([course.dishes.index(name) for name in table.dishes])[table.dish], column
         ]
+        miss, flipped = (np.abs(shares - predicted).mean() for shares in (table.fraction, 1 - table.fraction))
+        if miss > max(0.5, 5 * flipped):
+            raise CellNoiseError(
+                f"{table.quantity!r} looks like the share of cells above {course.threshold:.4g}; "
+                "give the share below it"
+            )
         if times is None and when[-1] > 0:
             times = np.linspace(0, when[-1], 41)
     relaxation = landscape.relax(starts, times, threshold=threshold, purity=purity, method=method, rng=rng)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cellnoise.landscape.landscape import Landscape
 
 _MISFIT = 0.02  # a gap between cumulative distributions
+_CLIFF = 10  # events in an end bin over all those beyond it
 _GROWTH_TOLERANCE = 0.02  # of the mean rate of growth
 _SLOWEST, _FASTEST = 0.2, 2  # given growth over that of the divisions; death makes it slower
 
@@ -53,6 +54,14 @@ def check_landscape(land: Landscape, evidence: Evidence, channel: Channel) -> tu
 
 def _check_mixture(land: Landscape, sample: Sample) -> Check:
     data, mixture = sample.histogram, land.estimate.mixture
+    for end, (beyond, last) in zip(
+        land.coordinate.inverse(land.known), (data.counts[:2], data.counts[:-3:-1]), strict=True
+    ):
+        if last > max(_CLIFF * beyond, data.counts[1:-1].max() / _CLIFF, 2 * _CLIFF):
+            statement = (
+                f"the sample stops short at {end:.3g}, which looks like a wall; do not gate on the reporter"
+            )
+            return Check("mixture", False, statement)
     gap = float(np.abs(data.counts[:-1].cumsum() / data.total - mixture.cdf(data.edges)).max())
     failed = bool(gap > max(_MISFIT, 1.95 / np.sqrt(data.total)))  # Kolmogorov's limit at 0.001
     statement = f"the fitted and measured cumulative distributions differ by up to {gap:.1%}"

@@ -64,6 +64,10 @@ class Steps(NamedTuple):
         coarse = self.y[::THINNING]
         if np.shape(growth) == (2,):
             return GrowthOnGrid(rates, stepped(coarse, growth[0], growth[1], self.places()), words)
+        if self.threshold is not None:
+            raise CellNoiseError(
+                "this threshold divides two rates of growth; give two rates, or leave it out"
+            )
         return GrowthOnGrid(
             rates, np.tile(averaged(self.y, rates, borders(coarse)), (self.resamples, 1)), words
         )

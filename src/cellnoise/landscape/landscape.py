@@ -275,7 +275,7 @@ class Landscape(Displayed):
         """The exact rates, and the fractions of `relax`, with D multiplied by each factor."""
         import xarray as xr
 
-        factors = checks.ordered_times("the factors", factors)
+        factors = checks.ordered_times("the factors", np.unique(checks.numbers("the factors", factors)))
         usual = self.relax(starts, times, threshold=threshold, intervals=False)
         starts = Experiment(self, starts, usual.threshold, self).starts
         others = [self.with_D(self.D * factor) for factor in factors]

@@ -35,7 +35,10 @@ class Experiment:
 
     def __init__(self, source: Landscape, starts: Any, threshold: float | None, target: Landscape) -> None:
         if (source.coordinate, source.time_unit) != (target.coordinate, target.time_unit):
-            raise CellNoiseError("the two landscapes must have the same coordinate and the same unit of time")
+            raise CellNoiseError(
+                "the two landscapes must have the same coordinate and the same unit of time; give both "
+                "the same coordinate= and time_unit="
+            )
         self.source, self.target, self.starts = source, target, as_starts(source, starts)
         self.notes = []
         if threshold is None:

@@ -108,5 +108,5 @@ def plot(
 
         return plot_decomposition(result, figure)
     raise CellNoiseError(
-        f"cannot plot a {type(result).__name__}; give a result of cellnoise, tracks or a flow sample"
+        f"expected a result of cellnoise, tracks or a flow sample, got {type(result).__name__}"
     )
