@@ -1,10 +1,11 @@
 """Executors, a real Dask cluster on loopback, checkpoints and streaming."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import xarray as xr
 
 import cellnoise as cn
 from cellnoise.runtime import clusters, parcels
+from cellnoise.runtime.executors import map_on
 
 GENE, TIMES = cn.example("gene"), [0, 200, 500]
 OVER = {"v0": np.linspace(0.05, 0.1, 12)}
@@ -133,3 +135,10 @@ def test_a_steady_start_resumes_and_keeps_its_clock_on_disk(tmp_path):
     again = runs(noisy, initial="steady", rng=None, checkpoint=tmp_path / "parts", out=tmp_path / "runs.nc")
     xr.testing.assert_identical(again, first)
     xr.testing.assert_identical(cn.load_result(tmp_path / "runs.nc"), first)
+
+
+def test_closures_travel_both_ways_through_a_process_pool_and_its_death_is_explained():
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        assert [made() for made in map_on(pool, "", lambda n: lambda: n * n, range(5))] == [0, 1, 4, 9, 16]
+        with pytest.raises(cn.CellNoiseError, match="executor gave up"):
+            map_on(pool, "", os._exit, [1])

@@ -119,7 +119,7 @@ class Workers:
                     reply = future.result()
                 fractions.pop(number, None)
                 done += share(item)
-                yield item, parcels.result_of(reply)
+                yield item, parcels.shipped_result_of(reply) if packed else parcels.result_of(reply)
             if self._cluster and not self._cluster.threads():
                 progress.report("Waiting for workers", None)
             else:

@@ -49,6 +49,11 @@ def result_of(reply: Reply) -> Any:
     return result
 
 
+def shipped_result_of(reply: Reply) -> Any:
+    """A worker packs its result itself, since an executor's own pickling may fail on a closure."""
+    return pickle.loads(result_of(reply))
+
+
 def portable(error: Exception) -> Exception:
     """The error if it survives pickling, or else one with the same type's name and the same text."""
     try:
@@ -75,7 +80,7 @@ def perform(version: str, work: bytes, item: bytes) -> Reply:
                 f"a worker cannot load the work ({error}); give it the same Python, packages and modules"
             ) from None
         with progress.listening(clusters.stop_when_cancelled()):
-            return function(argument)
+            return pack(function(argument))
 
     result, error = reply_to(run)
     return result, None if error is None else portable(error)
