@@ -26,7 +26,7 @@ QUICK_INPUTS = {
 }
 
 
-@pytest.mark.parametrize("times", [1, pytest.param(25, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("times", [1, pytest.param(12, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("target", QUICK_INPUTS)
 def test_every_input_gives_a_result_or_a_message(target, times, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

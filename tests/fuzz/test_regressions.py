@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from typer.testing import CliRunner
 
 pytest.importorskip("resource")
 
 from fuzz.limits import capped
 
 import cellnoise as cn
+from cellnoise.cli.app import app
 from cellnoise.formats.tables import read_table
 from cellnoise.measurements.flow import Detector, FlowSample
 from cellnoise.measurements.time_units import duration
@@ -157,3 +159,16 @@ def test_a_result_with_impossible_figures_is_refused(tmp_path):
     path.write_text(path.read_text().replace("0.16", "-0.16"))
     with pytest.raises(cn.CellNoiseError, match="changed since"):
         cn.load_result(path)
+
+
+@pytest.mark.parametrize("step", ["1e308 min", "1e-320 min"])
+def test_a_time_step_at_the_end_of_the_number_range_is_refused(step):
+    table = pd.DataFrame({"cell": 1, "frame": [0, 1, 2], "value": [1, 2, 3]})
+    with pytest.raises(cn.CellNoiseError, match="too large or small"):
+        cn.read_tracks(table, time_step=step)
+
+
+def test_an_absurd_number_of_cells_gets_a_message():
+    result = CliRunner().invoke(app, "simulate gene --until 1 --cells 1e308", catch_exceptions=False)
+    assert result.exit_code == 1
+    assert "--cells must be at most" in result.stderr

@@ -82,7 +82,7 @@ def simulate(
     check_destinations(out, DATASET_SUFFIXES, plot)
     if reduce and plot:
         raise CellNoiseError("--plot draws single cells, which --summary does not keep; leave one out")
-    grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1)
+    grid, count = _times(until, points, times), whole_number("--cells", cells, at_least=1, at_most=1e15)
     with located("--additive"):
         strengths = options.assignments(additive, "X=0.5")
     with located("--initial"):  # a model holds whole counts only, so fractions go to the run

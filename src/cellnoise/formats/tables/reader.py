@@ -114,7 +114,7 @@ def _read(
         for place in compress(unnamed, used):
             if given and place >= len(given):
                 raise _too_many_values(filled[place].idxmax())
-        table = table.drop(columns=list(compress(unnamed, ~used)))
+        table = table.loc[:, ~table.columns.isin(list(compress(unnamed, ~used)))]
     units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit}
     return _tidy(table, names, mark, labels, units)
 

@@ -12,6 +12,8 @@ from cellnoise.measurements.time_units import FRAME, UNNAMED
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
 
+_LATEST = 1e100  # so that squares of times stay finite
+
 
 @dataclass(frozen=True)
 class Clock:
@@ -51,7 +53,10 @@ class Clock:
                 factor, unit = self.step
             elif own == UNNAMED:
                 unit = self.unit or UNNAMED
-            return times * (factor * time_units.conversion(unit, self.unit or unit)), self.unit or unit
+            factor *= time_units.conversion(unit, self.unit or unit)
+            if not factor * float(np.nanmax(abs(times), initial=1)) < _LATEST or factor < 1 / _LATEST:
+                raise CellNoiseError("the times are too large or small to work with; check the step and unit")
+            return times * factor, self.unit or unit
 
 
 def _check_frames(times: Floats, unit: str) -> None:
