@@ -14,6 +14,7 @@ import numba
 import platformdirs
 
 from cellnoise.runtime import progress
+from cellnoise.runtime.seals import sealed
 
 Compiled = TypeVar("Compiled")
 
@@ -40,12 +41,14 @@ def cached_in(folder: Path, build: Callable[[Path], Compiled]) -> Compiled:
         try:
             if folder.exists():
                 try:
-                    return build(folder)
+                    with sealed(folder):
+                        return build(folder)
                 except Exception:  # unpickling a damaged file can raise anything
                     shutil.rmtree(folder, ignore_errors=True)
             progress.report("Compiling", None)
             folder.mkdir(parents=True, exist_ok=True)
-            return build(folder)
+            with sealed(folder):
+                return build(folder)
         finally:
             numba.config.CACHE_DIR = usual
 

@@ -1,10 +1,10 @@
 """Checksums beside cached machine code, which would otherwise be run however damaged it is."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cellnoise.runtime.compiling import digest
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.files import replacing
 
@@ -30,4 +30,8 @@ def sealed(folder: Path) -> Iterator[None]:
 def _files(folder: Path) -> Iterator[tuple[Path, Path, bytes]]:
     for path in [path for path in folder.rglob("*") if path.suffix in _CODE]:
         with suppress(OSError):
-            yield path, path.with_name(f"{path.name}.sum"), digest(path.read_bytes()).encode()
+            yield (
+                path,
+                path.with_name(f"{path.name}.sum"),
+                hashlib.sha256(path.read_bytes()).hexdigest().encode(),
+            )

@@ -12,7 +12,6 @@ import numba
 
 from cellnoise.runtime.compiling import cached_in, digest, versioned_folder
 from cellnoise.runtime.files import replacing
-from cellnoise.runtime.seals import sealed
 from cellnoise.simulation.kernel import service
 from cellnoise.simulation.kernel.primitives import OPTIONS
 
@@ -38,8 +37,7 @@ def compiled_module(source: str) -> ModuleType:
         assert specification is not None
         assert specification.loader is not None
         sys.modules[name] = module = importlib.util.module_from_spec(specification)
-        with sealed(folder):
-            specification.loader.exec_module(module)
+        specification.loader.exec_module(module)
         return module
 
     return cached_in(cache_folder() / name, build)
@@ -51,10 +49,7 @@ def compiled_service(job_type: Any) -> Callable[[service.Job, int], int]:
     compile_now = numba.njit(
         (job_type, numba.int64), cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS
     )
-
-    def build(folder: Path) -> Any:
-        with sealed(folder):
-            return compile_now(service.serve)
-
-    compiled: Callable[[service.Job, int], int] = cached_in(cache_folder() / "service", build)
+    compiled: Callable[[service.Job, int], int] = cached_in(
+        cache_folder() / "service", lambda _: compile_now(service.serve)
+    )
     return compiled
