@@ -84,6 +84,7 @@ def fit(
     cellnoise fit toggle doses.csv --species U --channel FL1-H --blank blank.fcs --free ru,kA,gain,cv
     """
     from cellnoise.fitting.sheets import read_values
+    from cellnoise.fitting.solving import noise_parameters
     from cellnoise.formats.results import RESULT_SUFFIXES
     from cellnoise.model.parser import as_expression
 
@@ -99,7 +100,11 @@ def fit(
         network = build_model(model, system_size, parameters, initial, fluctuate)
         with located("--tie"):
             names = {*network.parameters, *(n for text in tied.values() for n in as_expression(text).names)}
-        column, layout = channel or species, {"decimal": decimal, "header": header, "sheet": sheet}
+        fitted = {n.removeprefix("readout.") for n in (*starting, *options.items(separate)) if n not in names}
+        has_readout = bool(readout or blank or fitted.intersection(_READOUT))
+        names |= {*noise_parameters(network), *(set(_READOUT) - {"border"} if has_readout else ())}
+        column = channel or species or (network.species[0] if len(network.species) == 1 else None)
+        layout = {"decimal": decimal, "header": header, "sheet": sheet}
         conditions = [
             condition
             for file in files
@@ -109,9 +114,9 @@ def fit(
         if out and out.exists() and any(file and out.samefile(file) for file in read):
             raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
         settings: dict[str, Any] = {} if max_states is None else {"max_states": max_states}
-        if readout or blank:
+        if has_readout:
             settings["readout"] = _readout(
-                readout, read_values(blank, column, prepare, decimal) if blank else None
+                readout, read_values(blank, column, prepare, decimal) if blank else None, fitted
             )
         report.note_model(model, network)
         report.note_files(read)
@@ -159,14 +164,14 @@ def _ends(text: str) -> tuple[float | None, float | None]:
     return low, high
 
 
-def _readout(given: list[str] | None, blank: Channel | None) -> cn.Readout:
+def _readout(given: list[str] | None, blank: Channel | None, fitted: set[str]) -> cn.Readout:
     from cellnoise.runtime.checks import choice
 
     with located("--readout"):
         values: dict[str, Any] = options.assignments(given, "gain=20,cv=0.2")
         for name in values:
             choice("setting", name, _READOUT)
-        if "sigma_off" in values or "sigma_on" in values:
+        if {"sigma_off", "sigma_on"} & {*values, *fitted}:
             shared = values.get("sigma", 0.0)
             values["sigma"] = values.pop("sigma_off", shared), values.pop("sigma_on", shared)
         if blank is not None and values.setdefault("background", blank) is not blank:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
 from cellnoise.runtime import checks
@@ -59,8 +61,8 @@ def as_conditions(data: Any) -> dict[str, Condition]:
     """The conditions, by labels that differ."""
     given = list(data) if isinstance(data, list | tuple) else [data]
     kinds = {isinstance(item, Condition) for item in given}
-    if len(kinds) > 1:
-        raise CellNoiseError("some of the samples are not Conditions; wrap each, as in Condition(values)")
+    if len(kinds) > 1 or (False in kinds and np.iterable(given[0]) and len(given) > 1):
+        raise CellNoiseError("several samples must be Conditions; wrap each, as in Condition(values, A=250)")
     named: dict[str, Condition] = {}
     for number, condition in enumerate(given if True in kinds else [Condition(data)], 1):
         label = condition.label or ("sample" if len(given) == 1 or False in kinds else f"sample {number}")

@@ -53,6 +53,11 @@ def likelihood_of(
     names = {key: f"readout.{key}" if key in known or key in model.initial else key for key in shown}
     known |= {names[key]: value for key, value in shown.items()}
     separate = checks.names("separate", separate)
+    if separate and len(conditions) == 1:
+        raise CellNoiseError(
+            f"there is only one sample, so {listing(separate)} cannot be separate; use free, or part the "
+            "cells into conditions, which a table does with a column 'label'"
+        )
     starts = _starts(free, separate, known, tied or {})
     if readout and readout.blank is not None:
         starts = starts | {n: starts.get(n, known[n]) for n in (names["background"], names["background_sd"])}
@@ -112,7 +117,9 @@ def _marginals(
     if versus is not None:
         with located("versus"):
             border = model.formula(versus)
-            side = call("piecewise", 2, call(">", measured, border), 1, call("==", measured, border), 0)
+            # Neither of two species wins a tie, while a count that equals a threshold is not above it.
+            tie = int(bool(model.expand(border).names & set(model.species)))
+            side = call("piecewise", 2, call(">", measured, border), tie, call("==", measured, border), 0)
     needed = needed_for(model, sorted(side.names), sampling)
     sampling = sampling if needed.division else None
     return {

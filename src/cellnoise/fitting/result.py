@@ -197,7 +197,8 @@ class Fit(Displayed):
         only = f", only {listing(self.combinations)}" * bool(self.combinations)
         cautions = {
             f"The data do not determine {listing(self.undetermined)}{only}. Fix what you know from "
-            "elsewhere; a steady state sets only ratios of rates.": self.undetermined,
+            "elsewhere; a steady state sets only ratios of rates.": self.undetermined
+            and (self.converged or self.quality != "poor"),
             f"The intervals are widened {widening:.2g} times for the misfit, and still assume the model.": (
                 widening > 1
             ),

@@ -13,9 +13,10 @@ from cellnoise.fitting.conditions import as_conditions
 from cellnoise.fitting.intervals import findings
 from cellnoise.fitting.likelihood import Likelihood
 from cellnoise.fitting.preparing import likelihood_of
-from cellnoise.fitting.quality import deviance_test
+from cellnoise.fitting.quality import REJECTED, deviance_test
 from cellnoise.fitting.readout import Readout
 from cellnoise.fitting.result import Fit, FittedSample
+from cellnoise.fitting.spacings import respaced
 from cellnoise.model import Model
 from cellnoise.model.parser import Formula
 from cellnoise.runtime import checks
@@ -102,7 +103,7 @@ def fit(
         *found,
         samples,
         *test,
-        converged=best.converged,
+        converged=best.converged and not (test.p_value < REJECTED and _is_stranded(likelihood, best)),
         species=likelihood.species,
         sampling=sampling,
         assumed_cells=any(c.values is None and c.cells is None for c in conditions.values()),
@@ -135,6 +136,9 @@ def _search(
         raise failures[0]
     if tried > 1:
         likelihood.forget()
+    for reached in respaced(likelihood, minima[0]):
+        reached = _confirmed(likelihood, reached) if reached.cost < minima[0].cost else reached
+        minima = sorted([*minima, reached], key=lambda minimum: minimum.cost)
     return minima, tried
 
 
@@ -154,6 +158,17 @@ def _is_settled(likelihood: Likelihood, minima: list[Minimum]) -> bool:
     is_trusted = is_sharp or test.p_value > _CONVINCING
     is_repeated = _agreeing(minima, test.dispersion) >= _AGREEING_STARTS
     return bool((is_sharp and test.p_value > _CONVINCING) or (is_repeated and is_trusted))
+
+
+def _is_stranded(likelihood: Likelihood, best: Minimum) -> bool:
+    """On a plateau where the model misses the data altogether, or still climbing where the search ends."""
+    unknowns, matters = likelihood.unknowns, (best.jacobian**2).sum(axis=0) > 1
+    return not matters.any() or any(
+        matters[at]
+        and x in (unknowns.low[at], unknowns.high[at])
+        and x not in map(one.coordinate, one.bounds)
+        for at, (one, x) in enumerate(zip(unknowns.each, best.point, strict=True))
+    )
 
 
 def _agreeing(minima: list[Minimum], dispersion: float) -> int:

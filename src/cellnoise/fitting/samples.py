@@ -12,7 +12,7 @@ from cellnoise.runtime.errors import CellNoiseError
 
 ASSUMED_CELLS = 2500  # behind an ON fraction: a standard error of at most one point
 
-_FEWEST_CELLS = 10
+FEWEST_CELLS = 10
 _FEWEST_IN_A_BIN = 5
 _MOST_BINS = 400
 _BINS_FOR_PEAKS = 40
@@ -75,8 +75,8 @@ def sample_of(condition: Condition, *, is_fluorescence: bool) -> Sample:
         cells = condition.cells or ASSUMED_CELLS
         return Sample("on", np.empty(0), cells * np.array([1 - condition.on, condition.on]))
     channel = condition.values
-    if len(channel) < _FEWEST_CELLS:
-        raise CellNoiseError(f"{len(channel)} cells are too few to fit; give at least {_FEWEST_CELLS}")
+    if len(channel) < FEWEST_CELLS:
+        raise CellNoiseError(f"{len(channel)} cells are too few to fit; give at least {FEWEST_CELLS}")
     values = channel.values
     is_whole = not channel.log_step and np.array_equal(values, np.rint(values))
     if not is_fluorescence and not (is_whole and values.min() >= 0):

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cellnoise.fitting.conditions import Condition
+from cellnoise.fitting.samples import FEWEST_CELLS
 from cellnoise.formats.fcs import read_flow
 from cellnoise.formats.tables import find_column, numeric_column, read_table
 from cellnoise.measurements.channel import Channel, as_channel
@@ -17,6 +18,8 @@ from cellnoise.runtime.files import PathLike
 Prepare = Callable[[FlowSample], FlowSample]
 
 _FLOW_SUFFIXES = (".fcs", ".lmd")
+_A_GROUP = 20  # cells, on average
+_MIXED = 0.2  # of the variance in rank, between groups
 
 
 def read_conditions(
@@ -30,7 +33,7 @@ def read_conditions(
     """The samples in a cytometer's file, a table or a sample sheet.
 
     A sheet has a row for each sample, with a column "file" (relative to the sheet) or "on" (and "cells"),
-    and perhaps "label". Any other table has a row for each cell, and is split by its settings.
+    and perhaps "label". Any other table has a row for each cell, and is split by its settings and labels.
 
     settings: the names to look for among the columns, such as `model.parameters`.
     channel: the channel or column that was measured.
@@ -48,16 +51,20 @@ def read_conditions(
         columns = _setting_columns(table, settings, {files, on, cells, labels} if is_sheet else {measured})
         given = pd.DataFrame({n: numeric_column(table, c) for n, c in columns.items()}, index=table.index)
         if is_sheet:
-            _refuse_strays(table, {files, on, cells, labels, *columns.values()}, settings, bool(columns))
+            used = {files, on, cells, labels, *columns.values()}
+            _refuse_strays(table, used, settings, bool((given.nunique() > 1).any()))
         if measured:
-            return _split(table, measured, given, prepare)
+            parts = _split(table, measured, given, None if labels == measured else labels, prepare)
+            parts[0].label = parts[0].label or path.stem
+            return parts
         conditions = []
         for row in table.index:
             label = str(table.at[row, labels]) if labels and pd.notna(table.at[row, labels]) else None
             told: dict[str, Any] = {"label": label, "settings": given.loc[row].to_dict()}
-            if not files:
-                fraction, count = (c and numeric_column(table.loc[[row]], c)[0] for c in (on, cells))
-                told |= {"on": fraction, "cells": count}
+            if on and not files:
+                told["on"] = _fraction(table.loc[[row]], on)
+                if cells and pd.notna(table.at[row, cells]):
+                    told["cells"] = numeric_column(table.loc[[row]], cells)[0]
             with located(f"row {row}"):
                 if files and pd.isna(name := table.at[row, files]):
                     raise CellNoiseError("it names no file; give it one, or delete the row")
@@ -86,14 +93,64 @@ def read_values(
         return (prepare(sample) if prepare else sample).channel(channel)
 
 
-def _split(table: pd.DataFrame, column: str, given: pd.DataFrame, prepare: Prepare | None) -> list[Condition]:
+def _split(
+    table: pd.DataFrame, column: str, given: pd.DataFrame, labels: str | None, prepare: Prepare | None
+) -> list[Condition]:
+    """A condition for each label and set of settings."""
     values = pd.Series(numeric_column(table, column, missing=True), table.index, name=column)
-    groups = given.groupby(list(given)) if len(given.columns) else [((), given)]
+    for name in given:
+        if len(table) >= FEWEST_CELLS and not _names_groups(given[name]):
+            raise CellNoiseError(
+                f"column {find_column(table, str(name))!r} sets {name}, but differs from cell to cell; "
+                "rename it if it is no setting"
+            )
+    keys = [given[name] for name in given]
+    # Imaging tools call each cell's own number or name its label.
+    if labels and _names_groups(table[labels]) and not table[labels].dropna().str.isdigit().all():
+        keys.append(table[labels].fillna("unlabelled"))
+    if all(key.nunique() == 1 for key in keys):
+        _refuse_mixtures(table.drop(columns=column), values)
     conditions = []
-    for key, rows in groups:
+    for key, rows in given.groupby(keys) if keys else [((), given)]:
         cells = prepare(read_flow(table.loc[rows.index])).channel(column) if prepare else values[rows.index]
-        conditions.append(Condition(cells, settings=dict(zip(map(str, given), key, strict=True))))  # type: ignore[arg-type]
+        settings: dict[str, Any] = dict(zip(map(str, given), key, strict=False))
+        condition = Condition(cells, settings=settings)
+        if len(key) > len(settings):
+            condition.label = f"{key[-1]} {condition.label}".strip()
+        conditions.append(condition)
     return conditions
+
+
+def _names_groups(column: "pd.Series[Any]") -> bool:
+    return bool(column.value_counts().median() >= FEWEST_CELLS or column.nunique() <= len(column) / _A_GROUP)
+
+
+def _refuse_mixtures(others: pd.DataFrame, values: "pd.Series[float]") -> None:
+    """A misnamed column of doses or strains would pool samples. It runs in blocks, whose cells differ."""
+    ranks = values.rank()
+    for name, column in others.items():
+        blocks = (column != column.shift()).sum()
+        if (
+            blocks * _A_GROUP <= len(column)
+            and ranks.groupby(column).transform("mean").var() > _MIXED * ranks.var()
+        ):
+            raise CellNoiseError(
+                f"the cells differ with column {name!r}, which sets nothing; give it a parameter's name, use "
+                "it in a tying formula, name the groups in a column 'label', or delete it to pool them"
+            )
+
+
+def _fraction(row: pd.DataFrame, on: str) -> float:
+    """A share, or a percentage with its sign."""
+    if (text := str(row[on].iloc[0]).strip()).endswith("%"):
+        row = pd.DataFrame({on: text[:-1].replace(",", ".")}, row.index)
+        return float(numeric_column(row, on)[0]) / 100
+    if (fraction := float(numeric_column(row, on)[0])) > 1:
+        raise CellNoiseError(
+            f"row {row.index[0]} has an ON fraction of {fraction:g}; write each as a share, as in 0.48, or "
+            "with its sign, as in 48%"
+        )
+    return fraction
 
 
 def _setting_columns(table: pd.DataFrame, names: Collection[str], taken: set[str | None]) -> dict[str, str]:

@@ -1,11 +1,12 @@
 """A fitted model over the data."""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from cellnoise.fitting.result import Fit, FittedSample
 from cellnoise.plots.style import GREY, INK, LITERAL, VERMILION, label, sized
@@ -27,8 +28,7 @@ def plot_fit(result: Fit, figure: Figure | None) -> Figure:
         _histogram(panels[-1], sample, result.species)
         panels[-1].set_title(f"{name}: {sample.misplaced:.1%} misplaced", fontsize="medium", **LITERAL)
     if panels and all(s.kind == "fluorescence" and s.edges[0] > 0 for s in histograms.values()):
-        panels[0].set_xscale("log")
-        panels[0].xaxis.set_minor_formatter(NullFormatter())
+        _log_axis(panels[0], histograms.values())
     if fractions:
         panels.append(figure.add_subplot(rows, columns, count))
         _fractions(panels[-1], fractions)
@@ -58,13 +58,27 @@ def _histogram(axes: Axes, sample: FittedSample, species: str) -> None:
     )
 
 
+def _log_axis(axes: Axes, samples: Collection[FittedSample]) -> None:
+    """It leaves out the few events just above zero, which would stretch it over empty decades."""
+    low = min(s.edges[np.argmax(s.observed[1:].cumsum() > 0.01 * s.observed.sum())] for s in samples) / 1.5
+    high = 1.1 * max(s.edges[-1] for s in samples)
+    axes.set(xscale="log", xlim=(low, high))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    if high < 50 * low:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 4 * low else "all"))
+        axes.xaxis.set_major_formatter("{x:g}")
+
+
 def _fractions(axes: Axes, samples: dict[str, FittedSample]) -> None:
     cells = np.array([sample.observed.sum() for sample in samples.values()])
     seen, fitted = np.array([(s.observed[1], s.expected[1]) for s in samples.values()]).T / cells
     places = np.arange(len(samples))
     axes.errorbar(places, seen, 1.96 * np.sqrt(seen * (1 - seen) / cells), fmt="o", color=INK, label="data")
     axes.plot(places, fitted, "_", color=VERMILION, markersize=22, markeredgewidth=2, label="model")
-    axes.set_xticks(places, list(samples), rotation=45 * (len(samples) > 4), **LITERAL)
-    axes.set(xlim=(-0.5, len(samples) - 0.5), ylim=(0, 1.02))
+    axes.set_xticks(places, list(samples), **LITERAL)
+    if sum(map(len, samples)) > 24:
+        for text in axes.get_xticklabels():
+            text.set(rotation=45, ha="right", rotation_mode="anchor")
+    axes.set(xlim=(-0.5, len(samples) - 0.5), ylim=(-0.03, 1.03))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     label(axes, y="cells ON")

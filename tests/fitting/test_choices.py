@@ -1,0 +1,67 @@
+"""Borders, bounds, sampling and readouts, on cells drawn with NumPy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import cellnoise as cn
+
+GENE = cn.Model(["-> M; k", "M -> ; d*M"], {"k": 5, "d": 1})
+COUNTS = np.random.default_rng(5).poisson(8, 5000)
+
+
+@pytest.mark.parametrize("versus", [9, 9.5])
+def test_on_cells_lie_above_a_count(versus):
+    result = cn.fit(GENE, cn.Condition(on=stats.poisson.sf(9, 8)), free="k", versus=versus, starts=1)
+    assert result.parameters["k"] == pytest.approx(8, rel=1e-3)
+
+
+def test_ties_between_species_are_shared():
+    pair = cn.Model(["-> U; a", "U -> ; U", "-> V; 2", "V -> ; V"], {"a": 1})
+    result = cn.fit(pair, cn.Condition(on=0.5), species="U", free="a", versus="V", starts=1)
+    assert result.parameters["a"] == pytest.approx(2, rel=1e-3)
+
+
+def test_a_bound_holds():
+    result = cn.fit(GENE, COUNTS, free="k", bounds={"k": (1, 6)}, rng=1)
+    assert (result.parameters["k"], result.converged) == (pytest.approx(6), True)
+    assert "at a bound" in repr(result)
+
+
+@pytest.mark.parametrize(("sampling", "mean_age"), [("lineage", 1), ("population", 0.5)])
+def test_dividing_cells(sampling, mean_age):
+    rng, counts = np.random.default_rng(1), np.zeros(20_000, int)
+    for _ in range(20):
+        counts = rng.binomial(counts, 0.5) + rng.poisson(5 * rng.exponential(mean_age, len(counts)))
+    model = cn.Model(["-> M; k"], {"k": 15}, division=cn.Division(rate="1", partition=["M"]))
+    assert cn.fit(model, counts, free="k", sampling=sampling, rng=1).parameters["k"] == pytest.approx(5, 0.03)
+
+
+def test_a_static_source():
+    rng, model = np.random.default_rng(1), GENE.with_noise(cn.Static("k", stats.gamma(4, scale=2)))
+    result = cn.fit(model, rng.poisson(2 * rng.gamma(4, 2, 10_000)), free="d", rng=1)
+    assert result.parameters["d"] == pytest.approx(0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("sd", [3, 8])
+@pytest.mark.parametrize(("k", "gain"), [(24, 20 / 3), (8 / 3, 60)])
+def test_the_gain_is_found_among_the_teeth_of_single_molecules(sd, k, gain):
+    light = 20 * COUNTS + np.random.default_rng(1).normal(30, sd, len(COUNTS))
+    readout = cn.Readout(gain, background=30, background_sd=sd)
+    result = cn.fit(GENE, light, free={"k": k, "gain": None}, readout=readout, starts=1)
+    assert result.parameters == pytest.approx({"k": COUNTS.mean(), "gain": 20}, rel=0.03)
+
+
+@pytest.mark.parametrize(("shift", "start"), [(300, 5), (0, 1e7)], ids=["few states", "far start"])
+def test_a_stranded_search_says_so(shift, start):
+    limit = {"max_states": 100} if shift else {}
+    result = cn.fit(GENE, COUNTS + shift, free={"k": start}, rng=1, **limit)
+    assert "stopped short" in repr(result)
+    assert "do not determine" not in repr(result)
+
+
+def test_samples_that_are_not_parted_are_refused():
+    with pytest.raises(cn.CellNoiseError, match="only one sample"):
+        cn.fit(GENE, COUNTS, separate="k")
+    with pytest.raises(cn.CellNoiseError, match="wrap each"):
+        cn.fit(GENE, [COUNTS, COUNTS[:100]], free="k")
