@@ -52,6 +52,22 @@ def test_the_gain_is_found_among_the_teeth_of_single_molecules(sd, k, gain):
     assert result.parameters == pytest.approx({"k": COUNTS.mean(), "gain": 20}, rel=0.03)
 
 
+def test_the_background_is_moved_to_the_right_tooth():
+    light = 20 * COUNTS + np.random.default_rng(1).normal(100, 5, len(COUNTS))
+    readout = cn.Readout(20, background=40, background_sd=5)
+    result = cn.fit(GENE, light, free={"k": 11, "background": None}, readout=readout, starts=1)
+    assert result.parameters == pytest.approx({"k": COUNTS.mean(), "background": 100}, rel=0.02)
+
+
+def test_a_sigma_for_each_mode():
+    rng = np.random.default_rng(1)
+    counts = rng.poisson(3, 200_000)
+    light = 10 * (counts + rng.normal(0, np.where(counts > 2, 2, 0.6))) + 100
+    readout = cn.Readout(10, background=100, sigma=(0, 0), border=125)
+    result = cn.fit(GENE, light, free=["k", "sigma_off", "sigma_on"], readout=readout, rng=1)
+    assert result.parameters == pytest.approx({"k": 3, "sigma_off": 0.6, "sigma_on": 2}, rel=0.03)
+
+
 @pytest.mark.parametrize(("shift", "start"), [(300, 5), (0, 1e7)], ids=["few states", "far start"])
 def test_a_stranded_search_says_so(shift, start):
     limit = {"max_states": 100} if shift else {}

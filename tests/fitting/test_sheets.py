@@ -23,6 +23,7 @@ def read(folder, **columns):
         ({"A": DOSES}, ["A=1", "A=4"]),
         ({"label": np.repeat(["ko", "wt"], 100)}, ["ko", "wt"]),
         ({"label": np.repeat(["ko", "wt"], 100), "A": DOSES}, ["ko A=1", "wt A=4"]),
+        ({"label": ["e\u0301"] + ["\u00e9"] * 199}, ["\u00e9"]),
         ({"label": np.arange(200) % 10, "other_gene": COUNTS // 5}, ["cells"]),
     ],
 )

@@ -107,7 +107,7 @@ def _split(
     keys = [given[name] for name in given]
     # Imaging tools call each cell's own number or name its label.
     if labels and _names_groups(table[labels]) and not table[labels].dropna().str.isdigit().all():
-        keys.append(table[labels].fillna("unlabelled"))
+        keys.append(table[labels].fillna("unlabelled").str.normalize("NFKC"))
     if all(key.nunique() == 1 for key in keys):
         _refuse_mixtures(table.drop(columns=column), values)
     conditions = []
