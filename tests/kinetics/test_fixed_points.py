@@ -6,7 +6,7 @@ from numpy.polynomial import Polynomial
 from scipy.optimize import brentq
 
 import cellnoise as cn
-from cellnoise.kinetics.fixed_points import find_fixed_points
+from cellnoise.kinetics.fixed_points import find_fixed_points, fixed_points_of_each
 from cellnoise.kinetics.rates import RateEquations
 
 
@@ -207,3 +207,17 @@ def test_changing_conditions_are_refused_in_public_only(change, message):
     with pytest.raises(cn.ModelError, match=message):
         cn.fixed_points(model)
     assert [point["X"] for point in find_fixed_points(RateEquations(model))] == [3]
+
+
+def test_a_joint_search_finds_what_each_finds_alone():
+    toggle, logistic = cn.example("toggle"), ["X -> 2 X; r*X", "X -> ; X^2"]
+    models = [toggle.with_parameters(ru=ru, rv=rv) for ru in (0, 1, 10, 1e4) for rv in (1, 9, 1e4)]
+    models += [toggle.with_parameters(du=0), cn.Model(["-> X; 3", "X -> ; X"])]
+    models += [cn.Model(logistic, {"r": r}) for r in (2, 50)]
+    together = fixed_points_of_each([RateEquations(model) for model in models])
+    assert {len(points) for points in together} >= {1, 2, 3}
+    assert [point["X"] for point in together[-1]] == pytest.approx([0, 50])
+    for model, points in zip(models, together, strict=True):
+        for point, alone in zip(points, cn.fixed_points(model), strict=True):
+            assert point.kind == alone.kind
+            assert point.state == pytest.approx(alone.state, rel=1e-9)

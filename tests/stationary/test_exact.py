@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import cellnoise as cn
-from cellnoise.stationary.exact import Chain, ChainSolver, MasterEquation
+from cellnoise.stationary.exact import Chain, ChainSolver, MasterEquation, surveys
 
 TOGGLE = cn.example("toggle")
 NORFLOXACIN = {"Ku": 2.22, "Kv": 13.69, "ru": 1306.4, "rv": 35.06, "beta": 5.36, "gamma": 1, "du": 79.84}
@@ -161,3 +161,30 @@ def test_a_chain_may_have_long_jumps_and_negative_coordinates():
     solution = ChainSolver().solve(Chain(np.array([[10], [-10]]), rates, np.array([[0]])))
     expected = stats.poisson(7).pmf(solution.states[:, 0] // 10 + 5)
     assert solution.probabilities == pytest.approx(expected, abs=1e-11)
+
+
+def test_following_keeps_the_modes_until_a_survey_brings_others():
+    one_mode = TOGGLE.with_parameters(ru=100, rv=1)
+    equation, switch = MasterEquation(one_mode), one_mode.with_parameters(rv=90)
+    equation.solve()
+    assert_follows(equation.follow(one_mode.with_parameters(ru=130, rv=0)), "U", stats.poisson(130))
+    solution = equation.follow(switch, *surveys([switch]))
+    assert above_and_on(solution)[0] == pytest.approx(0.9007936269, abs=6e-11)
+
+
+def test_expected_solves_and_kept_states_agree_with_fresh_ones():
+    equation = MasterEquation(TOGGLE)
+    settings = [{"ru": ru, "rv": rv} for ru, rv in [(20, 1), (20.1, 1), (12, 9), (2, 9), (1, 1), (25, 20)]]
+    equation.expect(settings)
+    for parameters in settings:
+        found, fresh = equation.solve(parameters), MasterEquation(TOGGLE).solve(parameters)
+        assert (
+            np.abs(np.polynomial.polynomial.polysub(marginal(found, "U"), marginal(fresh, "U"))).sum() < 4e-11
+        )
+
+
+def test_a_small_set_is_kept_when_a_mode_moves_within_it():
+    equation = MasterEquation(cn.Model(["-> X; k", "X -> ; X"], {"k": 30}))
+    first, moved = equation.solve(), equation.solve({"k": 3})
+    assert moved.states is first.states
+    assert_follows(moved, "X", stats.poisson(3))

@@ -15,7 +15,7 @@ from cellnoise.runtime.executors import Workers
 
 def climb(likelihood: Likelihood, start: Floats) -> Minimum:
     """The maximum of the likelihood that one start leads to."""
-    likelihood.forget()
+    likelihood.begin_climb(start)
     return minimise(likelihood.problem, start)
 
 

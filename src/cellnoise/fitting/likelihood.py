@@ -91,8 +91,18 @@ class Likelihood:
         for marginal in self.marginals.values():
             marginal.forget()
 
+    def begin_climb(self, start: Floats) -> None:
+        for marginal in self.marginals.values():
+            marginal.forget(climbing=True)
+        self._survey(start.clip(self.problem.low, self.problem.high))
+
+    def _survey(self, point: Floats) -> None:
+        """Seek every sample's modes at once, which is quicker than one by one."""
+        Marginal.survey_together((one, self.values(point, label)) for label, one in self.marginals.items())
+
     def confirm(self, point: Floats) -> bool:
         """Whether more careful solving changes no sample by a tenth of its sampling error."""
+        self._survey(point)
         verdicts = [
             marginal.confirm(self.values(point, label), 0.1 / np.sqrt(self.samples[label].cells))
             for label, marginal in self.marginals.items()

@@ -2,7 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,11 @@ from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at, r
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.expressions import Expression
 from cellnoise.model.operators import evaluate
-from cellnoise.runtime.checks import Floats
+from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, ModelError, listing
-from cellnoise.stationary.exact import MasterEquation, Solution, TooLarge
+from cellnoise.stationary.exact import MasterEquation, Solution, Survey, TooLarge, surveys
 from cellnoise.stationary.exact.division import values_in
+from cellnoise.stationary.exact.master import chain_of
 
 _TOLERANCE = 1e-8
 _ROAM = 4.0  # the factor by which parameters may move before the states are chosen afresh
@@ -23,6 +26,9 @@ _GROWTH, _SMALL = 20, 5000  # a trial may need this many times the states of the
 _FIRST_STEP, _REACH = 0.75, 4.5  # of the grid of environments, in standard deviations
 _MOST_ENVIRONMENTS = 700
 _REMEMBERED = 4
+_PROBES = 400
+
+Node = tuple[float, ...]
 
 
 def noise_parameters(model: Model) -> dict[str, float]:
@@ -48,42 +54,33 @@ def with_values(model: Model, values: Mapping[str, float]) -> Model:
     return model.without_noise().with_noise(sources) if sources else model
 
 
-class _Roaming(MasterEquation):
-    """Seeks fixed points only when told to, since that costs many times as much as a solve."""
-
-    def solve_for(self, model: Model, *, search: bool) -> Solution:
-        if self._searched and not search and model.initial == self.model.initial:
-            self._searched = model, self._searched[1]
-        elif self._searched and self._searched[0] is self.model:
-            self._searched = None
-        self.model = model
-        return self.solve()
-
-
 class _Environment:
-    """The equation for cells with one value of each varying parameter."""
+    """The equation for cells with one value of each varying parameter.
+
+    It seeks fixed points only when given a survey or moved far, since that costs as much as many solves.
+    """
 
     def __init__(self, sampling: str | None, max_states: int) -> None:
         self._sampling, self._max_states = sampling, max_states
-        self._equation: _Roaming | None = None
-        self._origin, self.size = np.empty(0), 0
+        self._equation: MasterEquation | None = None
+        self._origin: Model | None = None
+        self.size = 0
 
-    def solve(self, model: Model, *, search: bool) -> Solution:
-        place = np.abs(list(model.parameters.values()))
+    def solve(self, model: Model, survey: Survey | None, *, climbing: bool) -> Solution:
         equation = self._equation
-        if not equation or ((place > _ROAM * self._origin) | (self._origin > _ROAM * place)).any():
+        if not (equation and self._origin) or _is_far(self._origin, model, by_rates=climbing):
             limit = min(self._max_states, _SMALL + _GROWTH * (self.size or self._max_states))
-            equation = _Roaming(model, sampling=self._sampling, tolerance=_TOLERANCE, max_states=limit)
+            equation = MasterEquation(model, sampling=self._sampling, tolerance=_TOLERANCE, max_states=limit)
         try:
-            solution = equation.solve_for(model, search=search)
+            solution = equation.follow(model, survey)
         except TooLarge as error:
             self._equation = None if equation is self._equation else self._equation
             error.problem = error.problem.replace(
                 "simulate the model instead", "start from smaller counts, or raise max_states"
             )
             raise
-        if equation is not self._equation:
-            self._equation, self._origin = equation, place
+        if equation is not self._equation or (survey and climbing):
+            self._equation, self._origin = equation, model
         self.size = len(solution.states)
         return solution
 
@@ -102,10 +99,12 @@ class Marginal:
         """The settings that `confirm` may tighten."""
         return self._step, self.searches_always
 
-    def forget(self) -> None:
-        """Drop the states, before a jump to somewhere else."""
-        self._environments: dict[tuple[float, ...], _Environment] = {}
+    def forget(self, *, climbing: bool = False) -> None:
+        """Drop the states, before a jump. A climb may search for modes less often, until `confirm`."""
+        self._environments: dict[Node, _Environment] = {}
         self._known: dict[tuple[float, ...], Floats] = {}
+        self._surveys: dict[Model, Survey] = {}
+        self._climbing = climbing and not self.searches_always
 
     def __call__(self, values: Mapping[str, float]) -> Floats:
         """The probability of 0, 1, 2 and so on."""
@@ -119,6 +118,7 @@ class Marginal:
     def confirm(self, values: Mapping[str, float], tolerance: float) -> bool:
         """Whether a search for modes and a finer grid change nothing. What does change it is kept up."""
         before, searched = self(values), self._solved(values, True)
+        self._climbing = False
         if _distance(before, searched) > tolerance:
             self.searches_always = True
         elif not self._model.noise:
@@ -131,12 +131,32 @@ class Marginal:
         self._known.clear()
         return False
 
+    @staticmethod
+    def survey_together(trials: Iterable[tuple["Marginal", Mapping[str, float]]]) -> None:
+        """Seek in one search the fixed points for each marginal's next solve."""
+        with suppress(CellNoiseError):  # the solve meets it again, and can name the sample
+            cells = [
+                (marginal, cell)
+                for marginal, values in trials
+                for _, _, cell in marginal._cells(with_values(marginal._model, values))
+            ]
+            for (marginal, cell), survey in zip(cells, surveys([cell for _, cell in cells]), strict=True):
+                marginal._surveys[cell] = survey
+
     def _solved(self, values: Mapping[str, float], search: bool) -> Floats:
-        model = with_values(self._model, values)
+        cells = self._cells(with_values(self._model, values))
+        ready, self._surveys = self._surveys, {}
+        missing = [
+            cell
+            for node, _, cell in cells
+            if (search or node not in self._environments) and cell not in ready
+        ]
+        ready |= zip(missing, surveys(missing), strict=True) if missing else ()
         total: Any = np.zeros(1)
-        for node, weight, cell in self._cells(model):
+        for node, weight, cell in cells:
             environment = self._environments.setdefault(node, _Environment(*self._settings))
-            size, solution = environment.size, environment.solve(cell, search=search)
+            size = environment.size
+            solution = environment.solve(cell, ready.get(cell) if ready else None, climbing=self._climbing)
             self.solves += 1
             if environment.size != size:  # differences between two sets of states are no derivatives
                 self._known.clear()
@@ -151,7 +171,7 @@ class Marginal:
             raise CellNoiseError(f"{self._formula} is not always a count; name a species, or a sum of them")
         return values.astype(np.int64)
 
-    def _cells(self, model: Model) -> list[tuple[tuple[float, ...], float, Model]]:
+    def _cells(self, model: Model) -> list[tuple[Node, float, Model]]:
         """Each environment's place, its weight, and the model of its cells."""
         if not model.noise:
             return [((), 1.0, model)]
@@ -181,6 +201,25 @@ class Marginal:
             nodes = np.linspace(-_REACH, _REACH, round(2 * _REACH / self._step) + 1)
             weights = np.exp(-(nodes**2) / 2)
         return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
+
+
+def _is_far(old: Model, new: Model, *, by_rates: bool) -> bool:
+    """Whether a parameter has moved far. With `by_rates`, some rate must have too, at some scale."""
+    pairs = zip(map(abs, old.parameters.values()), map(abs, new.parameters.values()), strict=True)
+    if not any(a > _ROAM * b or b > _ROAM * a for a, b in pairs):
+        return False
+    if not by_rates or old.division:
+        return True
+    before, after = (np.abs(chain_of(model).rates(_probes(len(old.species)))) for model in (old, new))
+    return bool(((before > _ROAM * after) | (after > _ROAM * before)).any())
+
+
+@cache
+def _probes(species: int) -> Integers:
+    """States at all scales, at which to compare two models' rates."""
+    rng = np.random.default_rng(0)
+    powers = rng.uniform(0, 7, (_PROBES, 1)) * rng.random((_PROBES, species))
+    return np.asarray(10**powers - 0.5).astype(np.int64)
 
 
 def _distance(one: Floats, other: Floats) -> float:

@@ -1,5 +1,6 @@
 """The states at which the rate equations stand still, and their stability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,7 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ModelError, listing, unknown
 
 MAX_SPECIES = 1000  # the search and the eigenvalues use dense matrices
+_SIDE_BY_SIDE = 400  # the most models in a search, times the square of their species
 
 Kind = Literal["stable", "saddle", "unstable", "marginal"]
 
@@ -75,14 +77,29 @@ def fixed_points(model: Model) -> list[FixedPoint]:
 
 def find_fixed_points(equations: RateEquations) -> list[FixedPoint]:
     """The fixed points of the reactions alone, with the clock at 0. Past `MAX_SPECIES` none are sought."""
-    if len(equations.species) > MAX_SPECIES:
-        return []
+    return fixed_points_of_each([equations])[0]
+
+
+def fixed_points_of_each(systems: Sequence[RateEquations]) -> list[list[FixedPoint]]:
+    """What `find_fixed_points` gives for each, but sooner where they differ only in their parameters."""
+    found: list[list[FixedPoint]] = [[] for _ in systems]
+    waiting: dict[int, Balance] = {}
     with np.errstate(all="ignore"):
-        balance = Balance(equations)
-        points = _of_first_order(balance) if equations.first_order else None
-        if points is None:
-            points = _searched(balance)
-    return sorted(points, key=lambda point: [float(f"{amount:.6g}") for amount in point.state.values()])
+        for at, equations in enumerate(systems):
+            if len(equations.species) <= MAX_SPECIES:
+                balance = Balance(equations)
+                if equations.first_order and (points := _of_first_order(balance)) is not None:
+                    found[at] = points
+                else:
+                    waiting[at] = balance
+        while waiting:
+            first = next(iter(waiting.values()))
+            alike = [at for at, balance in waiting.items() if balance.structure == first.structure]
+            del alike[max(_SIDE_BY_SIDE // len(first.equations.species) ** 2, 1) :]
+            together = Balance(first.equations, [systems[at] for at in alike[1:]]) if alike[1:] else first
+            for at, roots in zip(alike, together.search(), strict=True):
+                found[at] = _completed(waiting.pop(at), roots)
+    return [sorted(points, key=lambda p: [float(f"{x:.6g}") for x in p.state.values()]) for points in found]
 
 
 def _of_first_order(balance: Balance) -> list[FixedPoint] | None:
@@ -101,8 +118,7 @@ def _of_first_order(balance: Balance) -> list[FixedPoint] | None:
     return [FixedPoint(amounts, point.eigenvalues, point.kind)]
 
 
-def _searched(balance: Balance) -> list[FixedPoint]:
-    roots = balance.search()
+def _completed(balance: Balance, roots: Floats) -> list[FixedPoint]:
     points = _described(balance, roots)
     if not any(point.stable for point in points) or not all(point.isolated for point in points):
         # Put first, the point that the initial state leads to is the one that represents a continuum.

@@ -2,6 +2,7 @@
 
 from cellnoise.stationary.exact.chain import Chain, Solution, TooLarge, Unsupported
 from cellnoise.stationary.exact.master import MasterEquation
+from cellnoise.stationary.exact.seeds import Survey, surveys
 from cellnoise.stationary.exact.solver import MAX_STATES, TOLERANCE, ChainSolver
 
 __all__ = [
@@ -11,6 +12,8 @@ __all__ = [
     "ChainSolver",
     "MasterEquation",
     "Solution",
+    "Survey",
     "TooLarge",
     "Unsupported",
+    "surveys",
 ]

@@ -76,19 +76,11 @@ class Elimination:
         return not np.isnan(times).any()
 
     def _sparse(self, rates: Floats, times: Floats) -> bool:
-        order, fronts, edges, members, slots, pile_height = self._plan
-        counts, borders = fronts[:, 1] - fronts[:, 0], fronts[:, 5]
-        operations = np.cumsum(counts * (2.0 * borders * (borders + counts) + counts**2.0))
-        panels = -(-counts // PANEL)
-        widest = int((panels * PANEL + borders).max()) + PANEL
-        rows = int(panels @ (borders + (panels + 1) * PANEL // 2))  # the most that can be kept
-        lengths = widest**2, widest * PANEL, pile_height + PANEL, rows * PANEL
-        if operations[-1] > MAX_OPERATIONS or 8 * sum(lengths) + 4 * rows > MAX_BYTES:
-            raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
+        order, fronts, edges, members, slots, _ = self._plan
+        lengths, rows, operations, stops = self._needs
         work, onward, pile, kept = map(_aligned, lengths)
         senders = np.empty(rows, dtype=np.int32)
         span, stack = np.zeros(5, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
-        stops = np.flatnonzero(np.diff(operations // _BETWEEN_REPORTS)) + 1
         for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
             if span[0]:
                 progress.report("Solving the master equation", operations[span[0] - 1] / operations[-1])
@@ -102,6 +94,21 @@ class Elimination:
             kernel("substitute")(fronts, members, kept, senders, span[4], work, ordered)
             row[order] = ordered[: len(order)]
         return True
+
+    @cached_property
+    def _needs(self) -> tuple[tuple[int, ...], int, Floats, list[int]]:
+        """The lengths of the work arrays, the rows kept, the operations up to each front, and the pauses."""
+        _, fronts, _, _, _, pile_height = self._plan
+        counts, borders = fronts[:, 1] - fronts[:, 0], fronts[:, 5]
+        operations = np.cumsum(counts * (2.0 * borders * (borders + counts) + counts**2.0))
+        panels = -(-counts // PANEL)
+        widest = int((panels * PANEL + borders).max()) + PANEL
+        rows = int(panels @ (borders + (panels + 1) * PANEL // 2))  # the most that can be kept
+        lengths = widest**2, widest * PANEL, pile_height + PANEL, rows * PANEL
+        if operations[-1] > MAX_OPERATIONS or 8 * sum(lengths) + 4 * rows > MAX_BYTES:
+            raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
+        stops = np.flatnonzero(np.diff(operations // _BETWEEN_REPORTS)) + 1
+        return lengths, rows, operations, stops.tolist()
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, Integers, np.ndarray, np.ndarray, np.ndarray, int]:

@@ -25,8 +25,9 @@ class Graph:
         self.chain, self.states, self.size = chain, space.states, len(space)
         self.columns = space.columns
         self.jump_rates = table = np.ascontiguousarray(chain.rates(self.columns.T).T)
-        for jump, rates in enumerate(table):
-            self._check(rates, chain.labels[jump] if chain.labels else f"jump {jump + 1}")
+        if not (table.min(initial=0) >= 0 and table.max(initial=0) < np.inf):
+            for jump, rates in enumerate(table):
+                self._check(rates, chain.labels[jump] if chain.labels else f"jump {jump + 1}")
         edges = np.flatnonzero(table > 0)
         self._ends = edges.searchsorted(self.size * np.arange(1, len(table) + 1))  # of each jump's edges
         self.heads, self.rates = space.targets(chain.jumps).take(edges), table.take(edges)
@@ -71,6 +72,12 @@ class Graph:
 
     def has_edges_of(self, other: "Graph") -> bool:
         return np.array_equal(self.heads, other.heads) and np.array_equal(self.tails, other.tails)
+
+    def is_connected(self) -> bool:
+        """Whether every state leads to every other within the set."""
+        from scipy.sparse.csgraph import connected_components
+
+        return bool(connected_components(self.matrix, connection="strong")[0] == 1)
 
     def traps(self, pins: Integers) -> Integers:
         """A state from each class that has no pin, and that no edge leaves."""

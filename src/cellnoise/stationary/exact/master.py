@@ -1,8 +1,8 @@
 """A model's stationary master equation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError, listing
 from cellnoise.stationary.exact.chain import Chain, Solution, Unsupported
 from cellnoise.stationary.exact.division import daughters, values_in
-from cellnoise.stationary.exact.seeds import seeded
+from cellnoise.stationary.exact.seeds import Survey, seeded, surveys
 from cellnoise.stationary.exact.solver import MAX_STATES, TOLERANCE, ChainSolver
 
 _NEARBY = 0.05  # parameters must move by this share before fixed points are sought again
+_AHEAD = 32  # expected solves whose fixed points are sought at once
+
+_evaluator = lru_cache(maxsize=1024)(evaluator)
 
 
 class MasterEquation:
@@ -46,13 +49,35 @@ class MasterEquation:
         self.model, self.sampling = model, sampling
         self._solver = ChainSolver(tolerance=tolerance, max_states=max_states)
         self._searched: tuple[Model, Chain] | None = None
+        self._expected: list[Model] = []
+        self._surveys: dict[Model, Survey] = {}
+
+    def expect(self, settings: Iterable[Mapping[str, float]]) -> None:
+        """Say which parameters `solve` will get, in order, so that their fixed points are sought together."""
+        self._expected, last = [], self._searched[0] if self._searched else None
+        for model in map(self.model.with_parameters, settings):
+            if not last or not _nearby(last, model):
+                self._expected.append(last := model)
 
     def solve(self, parameters: Mapping[str, float] | None = None) -> Solution:
         """With some of the model's parameters replaced. Nearby values reuse the states and their order."""
         model = self.model.with_parameters(parameters) if parameters else self.model
+        if self._searched and _nearby(self._searched[0], model):
+            return self.follow(model)
+        if model not in self._surveys and model in self._expected:
+            del self._expected[: self._expected.index(model)]
+            self._surveys = dict(zip(ahead := self._expected[:_AHEAD], surveys(ahead), strict=True))
+        return self.follow(model, self._surveys.get(model) or surveys([model])[0])
+
+    def follow(self, model: Model, survey: Survey | None = None) -> Solution:
+        """For a copy of the model with other values, whose modes are those of its `survey`.
+
+        Without one the modes found last are kept, however far the parameters have moved. That is much
+        quicker than `solve`, but the caller must check with a survey any result that matters.
+        """
         chain = chain_of(model, population=self.sampling == "population")
-        if not self._searched or not _nearby(self._searched[0], model):
-            self._searched = model, seeded(chain, model, self._solver.max_states)
+        if survey or not self._searched or model.initial != self._searched[0].initial:
+            self._searched = model, seeded(chain, model, self._solver.max_states, survey)
         old = self._searched[1]
         return self._solver.solve(
             replace(chain, seeds=old.seeds, widths=old.widths, start=old.start, confined=old.confined)
@@ -84,7 +109,7 @@ def require_stationary(model: Model) -> None:
 def chain_of(model: Model, *, population: bool = False) -> Chain:
     """The model as a chain, with its initial state as the only seed."""
     moving = [at for at, change in enumerate(model.changes) if change]
-    laws = [evaluator(model.propensities[at]) for at in moving]
+    laws = [_evaluator(model.propensities[at]) for at in moving]
     jumps = [[model.changes[at].get(name, 0) for name in model.species] for at in moving]
 
     def rates(states: Integers) -> Floats:

@@ -1,11 +1,13 @@
 """Where the modes may lie, from the rate equations."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points
+from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points, fixed_points_of_each
 from cellnoise.kinetics.linear_noise import linearised
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.kinetics.starts import diluted_equations, nearest_counts
@@ -18,11 +20,24 @@ _REACH = 7.0  # standard deviations that the set will span at the least
 _LARGEST_COUNT = 1e15
 
 
-def seeded(chain: Chain, model: Model, max_states: float) -> Chain:
+class Survey(NamedTuple):
+    """A model's rate equations, and all the fixed points that a search found."""
+
+    equations: RateEquations
+    points: list[FixedPoint]
+
+
+def surveys(models: Sequence[Model]) -> list[Survey]:
+    """One for each model. Those that differ only in their parameters share the cost of the search."""
+    systems = [diluted_equations(model) for model in models]
+    return list(map(Survey, systems, fixed_points_of_each(systems)))
+
+
+def seeded(chain: Chain, model: Model, max_states: float, survey: Survey | None = None) -> Chain:
     """The chain with a seed at each stable state, and at each state of extinction that can be reached."""
     initial = np.array(list(model.initial.values()), dtype=np.int64)
-    equations = diluted_equations(model)
-    points = [p for p in find_fixed_points(equations) if max(p.state.values()) < _LARGEST_COUNT]
+    equations, points = survey or surveys([model])[0]
+    points = [point for point in points if max(point.state.values()) < _LARGEST_COUNT]
     settles = any(point.stable for point in points)
     spreads = [_spread(equations, point) for point in points]
     if (needed := sum(size for _, size in spreads)) > max_states:

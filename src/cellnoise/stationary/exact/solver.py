@@ -33,6 +33,7 @@ _KRYLOV_ERROR = 1e-8
 _NEW_PIN = 1e8  # a state this much likelier than its pin becomes a pin too, which prevents overflow
 _ENDLESS = 200_000  # states, after which a chain that nothing confines is taken to grow for ever
 _ROUNDS = 200
+_FEW = 1000  # states, which cost less to keep when the modes move than a new set costs to grow
 
 
 class _Misled(Exception):
@@ -61,14 +62,34 @@ class ChainSolver:
             raise
 
     def _reused(self, chain: Chain) -> Graph | None:
-        """The graph on the earlier states, if the chain has the same edges and its modes have not moved."""
-        if not self._graph or not _alike(self._first, chain):
+        """The graph on the earlier states, if the chain has the same edges and its modes lie among them."""
+        if not self._graph:
+            return None
+        moved = not _alike(self._first, chain)
+        if moved and not self._can_repin(self._graph, chain):
             return None
         try:
             graph = Graph(chain, self._space)
         except ModelError:  # perhaps in a state that can no longer be reached
             return None
-        return graph if graph.has_edges_of(self._graph) else None
+        if not graph.has_edges_of(self._graph):
+            return None
+        if moved:
+            self._pin_seeds(chain)
+        return graph
+
+    def _can_repin(self, graph: Graph, chain: Chain) -> bool:
+        """Whether a small set holds the new seeds, and no state that they cannot reach."""
+        if (
+            graph.size > min(_FEW, self.max_states / 10)
+            or chain.goal
+            or chain.population
+            or graph.chain.population
+        ):
+            return False
+        if not np.array_equal(graph.chain.jumps, chain.jumps):
+            return False
+        return bool(self._space.find(_pinned(chain)).min() >= 0 and graph.is_connected())
 
     def _forecast(self, chain: Chain) -> tuple[Integers, Floats] | None:
         """The states that a coarser chain says are needed and their rough probabilities, if it can say."""
@@ -94,19 +115,21 @@ class ChainSolver:
         )
 
     def _started(self, chain: Chain, forecast: tuple[Integers, Floats] | None = None) -> Graph:
-        self._first, self._space = chain, StateSet(chain.jumps.shape[1], self.max_states)
-        self._plan: Elimination | None = None
+        self._space = StateSet(chain.jumps.shape[1], self.max_states)
         self._guess, self._iterate = np.ones(1), True
         self._foreseen = forecast is not None
         if forecast is None:
             growth.surround(chain, self._space)
         else:
             self._guess = forecast[1][self._space.add(forecast[0])]
-        pinned = chain.seeds if chain.start is None else np.vstack([chain.seeds, chain.start])
-        self._space.add(pinned)
-        self._pins = np.unique(self._space.find(pinned))
-        self._modes = len(self._pins)
+        self._space.add(_pinned(chain))
+        self._pin_seeds(chain)
         return Graph(chain, self._space)
+
+    def _pin_seeds(self, chain: Chain) -> None:
+        self._first, self._pins = chain, np.unique(self._space.find(_pinned(chain)))
+        self._plan: Elimination | None = None
+        self._modes = len(self._pins)
 
     def _refined(self, graph: Graph) -> Solution:
         chain, error, boldness, earlier_leak = graph.chain, 1.0, 1.0, np.inf
@@ -118,8 +141,7 @@ class ChainSolver:
             )
             live, leaks = len(shapes), shapes @ leaking
             weights, passing, waiting = (
-                np.broadcast_to(part, len(self._pins))[:live]
-                for part in (found.weights, found.passing, found.waiting)
+                part[:live] for part in (found.weights, found.passing, found.waiting)
             )
             probabilities = weights @ shapes
             probabilities[self._pins[live:]] = found.weights[live:]
@@ -183,16 +205,16 @@ class ChainSolver:
                 continue
             if times is None or np.isnan(times).all(axis=1).any():
                 raise TooLarge.because("its probabilities span too wide a range for floating-point numbers")
-            peaks = np.nan_to_num(times).argmax(axis=1)[~(times.max(axis=1) < _NEW_PIN)]
-            if not len(peaks):
+            if not (lopsided := ~(times.max(axis=1) < _NEW_PIN)).any():
                 break
+            peaks = np.nan_to_num(times[lopsided]).argmax(axis=1)
             self._pins, self._plan = np.union1d(self._pins, peaks), None
         shapes = times / times.sum(axis=1, keepdims=True)
         if not found:
             start = None
             if chain.start is not None:
                 start = int(np.argmax((graph.states[self._pins] == chain.start).all(axis=1)))
-            leaks = np.pad(shapes @ leaking, (0, len(self._pins) - len(shapes)))
+            leaks = np.concatenate([shapes @ leaking, np.zeros(len(self._pins) - len(shapes))])
             found = weigh(graph, self._pins, exchange(graph, self._pins, shapes), leaks, start)
             found = replace(found, growth_rate=even_rate)
         return shapes, found, None
@@ -206,6 +228,10 @@ class ChainSolver:
             self._pins, self._plan = np.union1d(self._pins, traps), None
             self._modes += len(traps)
         return bool(len(traps))
+
+
+def _pinned(chain: Chain) -> Integers:
+    return chain.seeds if chain.start is None else np.vstack([chain.seeds, chain.start])
 
 
 def _alike(old: Chain, new: Chain) -> bool:
