@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cellnoise.formats.fcs import read_flow
     from cellnoise.formats.tables import read_table
     from cellnoise.formats.tracks import read_tracks
-    from cellnoise.kinetics import FixedPoint, fixed_points
+    from cellnoise.kinetics.fixed_points import FixedPoint, fixed_points
     from cellnoise.landscape.analysis import LandscapeAnalysis, analyse_landscape
     from cellnoise.landscape.calibration import match_scale
     from cellnoise.landscape.demo import landscape_demo
@@ -43,12 +43,12 @@ if TYPE_CHECKING:
         NoiseDecomposition,
         NoiseSensitivity,
         ResponseTimes,
-        autocorrelation,
         decompose_noise,
         decompose_reporters,
         response_times,
-        sensitivity,
     )
+    from cellnoise.variability.autocorrelation import autocorrelation
+    from cellnoise.variability.sensitivity import sensitivity
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {

@@ -90,3 +90,8 @@ def test_refusals():
 
 def test_the_output_at_time_zero_is_the_initial_state_itself():
     assert cn.simulate(cn.Model("-> X; 1 + time"), [0, 1], method="ode")["X"].values[0, 0] == 0
+
+
+def test_rates_that_overflow_the_solver_give_a_message():
+    with pytest.raises(cn.SimulationError):
+        cn.simulate(cn.example("gene").with_parameters(v0=1e308, d0=2), [1], method="ode")

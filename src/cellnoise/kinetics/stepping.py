@@ -52,7 +52,10 @@ class Stretch:
         solver = self._solver
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # a failure is in the status as well
-            solver.step()
+            try:
+                solver.step()
+            except ValueError:  # SciPy's linear algebra met an overflow
+                return False
         if solver.status == "failed" and not self._stiff and not self.undefined:
             # LSODA starts out as if nothing were stiff, which can fail when a fast reaction is in balance.
             self._explicit, self._stiff = False, True

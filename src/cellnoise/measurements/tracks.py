@@ -121,7 +121,7 @@ class Tracks(Displayed):
         """A row for each point, with the id of its piece and of that piece's mother."""
         import pandas as pd
 
-        mothers = np.append(self.id.astype(object), [None])[self.parent]  # type: ignore[list-item]
+        mothers = np.array([*self.id.tolist(), None], dtype=object)[self.parent]
         pieces = {"cell": self.id.astype(object), "parent": mothers}
         pieces |= {name: getattr(self, name) for name in ("track", "lineage", "born", "divided")}
         table = pd.DataFrame(pieces).take(self.piece).reset_index(drop=True)

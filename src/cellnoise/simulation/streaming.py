@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from cellnoise.formats.result_netcdf import seal
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.files import PathLike, replacing
@@ -56,6 +57,7 @@ def on_disk(
                 variable.attrs["kind"] = kinds[name]
             fill(stored, pieces)
             file.attrs.update(details)
+        seal(scratch)
     runs = xr.open_dataset(path, engine="h5netcdf", decode_times=False, decode_timedelta=False, cache=False)
     runs.attrs = {**details, **frame.attrs}
     return runs
@@ -68,6 +70,7 @@ def relabel(path: PathLike, runs: xr.Dataset) -> None:
     with h5netcdf.File(path, "a") as file:
         file["time"][:] = runs["time"].values
         file.attrs.update(runs.attrs)
+    seal(Path(path))
 
 
 def moments(values: NDArray[Any]) -> Floats:

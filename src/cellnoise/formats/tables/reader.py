@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def _tidy(
     table: pd.DataFrame, names: list[str], mark: str | None, labels: set[int], units: dict[str, str]
 ) -> pd.DataFrame:
     """Trim text, drop blank rows, and convert numbers that pandas could not, such as 1,234.5."""
-    distinct = {}
+    distinct: dict[Any, tuple[Any, list[Any]]] = {}
     for place, kind in zip(table.columns, table.dtypes, strict=True):
         if kind.kind == "O":
             codes, found = pd.factorize(table[place])
