@@ -13,5 +13,6 @@ def require_memory(size: float, remedy: str) -> None:
         free = psutil.virtual_memory().available
         if size > free:
             raise CellNoiseError(
-                f"the result needs {min(size, 1e300) / 1e9:,.3g} GB of memory and {free / 1e9:.3g} GB is free; {remedy}"
+                f"the result needs {min(size, 1e300) / 1e9:,.3g} GB of memory and {free / 1e9:.3g} GB is "
+                f"free; {remedy}"
             )
