@@ -16,7 +16,7 @@ from cellnoise.runtime.errors import CellNoiseError
 
 _RATIOS = np.geomspace(1 / 5, 5, 1000)  # to the fitted gain
 _CLEAR, _UNEXPLAINED = 5, 1.5  # powers, of which sampling noise has 1
-_VISIBLE = 1.5  # the least spacing, in SDs of the background
+_VISIBLE, _TOOTH = 1.5, 3  # the least spacing, in SDs of the tooth at this count
 _MOST_SPACINGS, _MOST_TEETH = 2, 50
 
 
@@ -81,5 +81,7 @@ def _powers(likelihood: Likelihood, point: Floats, labels: list[str], spacings: 
         each_bin = np.exp(1j * np.pi * (turns[:, 1:] + turns[:, :-1])) * np.sinc(np.diff(turns))
         waves += each_bin @ np.column_stack([sample.observed, excess])[1:-1]
         cells += sample.cells
-    blur = likelihood.values(point, labels[0])[likelihood.readout_names["background_sd"]]
+    # Where the readout blurs the first few teeth away, any power comes from broad modes.
+    values, names = likelihood.values(point, labels[0]), likelihood.readout_names
+    blur = np.hypot(values[names["background_sd"]], _TOOTH * values[names["cv"]] * spacings)
     return np.asarray(np.abs(waves.T) ** 2 / cells * (spacings > _VISIBLE * blur))
