@@ -188,3 +188,17 @@ def test_a_small_set_is_kept_when_a_mode_moves_within_it():
     first, moved = equation.solve(), equation.solve({"k": 3})
     assert moved.states is first.states
     assert_follows(moved, "X", stats.poisson(3))
+
+
+def test_a_fork_grows_without_disturbing_its_origin():
+    equation = MasterEquation(cn.Model(["-> X; k", "X -> ; X"], {"k": 30}))
+    first = equation.solve()
+    assert_follows(equation.fork().solve({"k": 45}), "X", stats.poisson(45))
+    assert equation.solve().states is first.states
+    assert_follows(equation.solve(), "X", stats.poisson(30))
+
+
+def test_states_are_not_reused_across_conserved_totals():
+    equation = MasterEquation(cn.Model(["Off -> On; Off", "On -> Off; 3*On"], {"n": 2}, {"Off": "n"}))
+    for copies in (2, 3, 1):
+        assert_follows(equation.solve({"n": copies}), "On", stats.binom(copies, 0.25))

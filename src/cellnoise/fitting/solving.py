@@ -12,7 +12,7 @@ import numpy as np
 from cellnoise.kinetics.first_order import Unsolvable
 from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at, rule
 from cellnoise.model import LogNormalOU, Model, Static
-from cellnoise.model.expressions import Expression
+from cellnoise.model.expressions import Expression, Name
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, ModelError, listing
@@ -27,6 +27,7 @@ _FIRST_STEP, _REACH = 0.75, 4.5  # of the grid of environments, in standard devi
 _MOST_ENVIRONMENTS = 700
 _REMEMBERED = 4
 _PROBES = 400
+_LENDABLE = 1000  # states; in a larger set, those that the borrower does not need would slow it
 
 Node = tuple[float, ...]
 
@@ -66,9 +67,14 @@ class _Environment:
         self._origin: Model | None = None
         self.size = 0
 
-    def solve(self, model: Model, survey: Survey | None, *, climbing: bool) -> Solution:
-        equation = self._equation
-        if not (equation and self._origin) or _is_far(self._origin, model, by_rates=climbing):
+    def solve(
+        self, model: Model, survey: Survey | None, lenders: list[MasterEquation], *, climbing: bool
+    ) -> Solution:
+        """A first solve starts from the states of the equation in `lenders`, and takes its place there."""
+        equation, is_first = self._equation, not self.size
+        if is_first and survey and lenders:
+            equation = lenders[0].fork()
+        elif not (equation and self._origin) or _is_far(self._origin, model, by_rates=climbing):
             limit = min(self._max_states, _SMALL + _GROWTH * (self.size or self._max_states))
             equation = MasterEquation(model, sampling=self._sampling, tolerance=_TOLERANCE, max_states=limit)
         try:
@@ -82,6 +88,8 @@ class _Environment:
         if equation is not self._equation or (survey and climbing):
             self._equation, self._origin = equation, model
         self.size = len(solution.states)
+        if is_first:
+            lenders[:] = [equation.fork()] if self.size <= min(_LENDABLE, self._max_states / 10) else []
         return solution
 
 
@@ -104,6 +112,7 @@ class Marginal:
         self._environments: dict[Node, _Environment] = {}
         self._known: dict[tuple[float, ...], Floats] = {}
         self._surveys: dict[Model, Survey] = {}
+        self._lenders: list[MasterEquation] = []
         self._climbing = climbing and not self.searches_always
 
     def __call__(self, values: Mapping[str, float]) -> Floats:
@@ -133,7 +142,8 @@ class Marginal:
 
     @staticmethod
     def survey_together(trials: Iterable[tuple["Marginal", Mapping[str, float]]]) -> None:
-        """Seek in one search the fixed points for each marginal's next solve."""
+        """Seek in one search the fixed points for each marginal's next solve. They must share a model."""
+        lenders: list[MasterEquation] = []
         with suppress(CellNoiseError):  # the solve meets it again, and can name the sample
             cells = [
                 (marginal, cell)
@@ -141,7 +151,7 @@ class Marginal:
                 for _, _, cell in marginal._cells(with_values(marginal._model, values))
             ]
             for (marginal, cell), survey in zip(cells, surveys([cell for _, cell in cells]), strict=True):
-                marginal._surveys[cell] = survey
+                marginal._surveys[cell], marginal._lenders = survey, lenders
 
     def _solved(self, values: Mapping[str, float], search: bool) -> Floats:
         cells = self._cells(with_values(self._model, values))
@@ -156,7 +166,9 @@ class Marginal:
         for node, weight, cell in cells:
             environment = self._environments.setdefault(node, _Environment(*self._settings))
             size = environment.size
-            solution = environment.solve(cell, ready.get(cell) if ready else None, climbing=self._climbing)
+            solution = environment.solve(
+                cell, ready.get(cell) if ready else None, self._lenders, climbing=self._climbing
+            )
             self.solves += 1
             if environment.size != size:  # differences between two sets of states are no derivatives
                 self._known.clear()
@@ -166,6 +178,8 @@ class Marginal:
         return np.asarray(total)
 
     def _counts(self, model: Model, solution: Solution) -> Any:
+        if isinstance(self._formula, Name) and self._formula.name in solution.species:
+            return solution.states[:, solution.species.index(self._formula.name)]
         values = evaluate(self._formula, values_in(model, solution.states)) + np.zeros(len(solution.states))
         if not (0 <= values.min() <= values.max() < 1e7 and np.array_equal(values, np.rint(values))):
             raise CellNoiseError(f"{self._formula} is not always a count; name a species, or a sum of them")

@@ -171,7 +171,7 @@ class Balance:
                 laws * states[:, None, :] / np.where(laws > 0, held[..., None], owed[..., None])
             )
             residual[:, dependent] = np.log(held / owed)
-        step = np.where(states > 0, _solve(matrix, -residual), 0)
+        step = np.where(states > 0, _roughly_solved(matrix, -residual), 0)
         appears, vanishes = (states == 0) & (made > 0), (states > 0) & (made == 0) & (lost > 0)
         step[_across(np.logical_or, appears | vanishes)] = (
             1e-4  # the equations have changed, so only mark time
@@ -245,6 +245,19 @@ def _among(roots: Floats, fresh: Floats, rng: np.random.Generator) -> Floats:
     # A switch may flip while all that lies upstream of it stays as it is.
     mixed = np.where(rng.random(one.shape) < 0.3, fresh, one)
     return np.concatenate([starts, mixed[: count // 8 * 4]])
+
+
+def _roughly_solved(matrices: Floats, sides: Floats) -> Floats:
+    """For two species, Cramer's rule is several times quicker than LAPACK, and is used where it is safe."""
+    if sides.shape[1] != 2:
+        return _solve(matrices, sides)
+    (a, b, c, d), (x, y) = matrices.reshape(-1, 4).T, sides.T
+    determinant = a * d - b * c
+    steps = np.array([d * x - b * y, a * y - c * x]) / determinant
+    unsafe = np.flatnonzero(~(np.abs(determinant) > 1e-8 * (1 + a * a + b * b + c * c + d * d)))
+    if len(unsafe):
+        steps[:, unsafe] = _solve(matrices[unsafe], sides[unsafe]).T
+    return np.asarray(steps.T)
 
 
 def _solve(matrices: Floats, sides: Floats) -> Floats:

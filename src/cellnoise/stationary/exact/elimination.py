@@ -6,7 +6,7 @@ dense fronts, in nested-dissection order. Each pin is split into a source and a 
 """
 
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -78,7 +78,7 @@ class Elimination:
     def _sparse(self, rates: Floats, times: Floats) -> bool:
         order, fronts, edges, members, slots, _ = self._plan
         lengths, rows, operations, stops = self._needs
-        work, onward, pile, kept = map(_aligned, lengths)
+        work, onward, pile, kept = _aligned(lengths)
         senders = np.empty(rows, dtype=np.int32)
         span, stack = np.zeros(5, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
         for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
@@ -147,7 +147,9 @@ class Elimination:
         return order, fronts[:made][::-1].copy()
 
 
-def _aligned(length: int) -> Floats:
-    """An empty array in which no row of a panel straddles two cache lines."""
-    array = np.empty(length + PANEL)
-    return array[-array.ctypes.data // 8 % PANEL :][:length]
+def _aligned(lengths: tuple[int, ...]) -> list[Floats]:
+    """Empty arrays in which no row of a panel straddles two cache lines."""
+    starts = list(accumulate((length + -length % PANEL for length in lengths), initial=0))
+    array = np.empty(starts[-1] + PANEL)
+    array = array[-array.ctypes.data // 8 % PANEL :]
+    return [array[start : start + length] for start, length in zip(starts, lengths, strict=False)]

@@ -17,7 +17,7 @@ OUTSIDE = -1
 class Graph:
     """Edges from `tails` to `heads` at positive `rates`.
 
-    leaks: the edges that leave the set, and `beyond` the states that they lead to.
+    leaks: the edges that leave the set.
     arrivals: the edges into the chain's goal, which lead to its start instead.
     """
 
@@ -35,7 +35,6 @@ class Graph:
             edges[start:end] -= jump * self.size
         self.tails = edges
         self.leaks = np.flatnonzero(self.heads == OUTSIDE)
-        self.beyond = self.states[self.tails[self.leaks]] + chain.jumps[self.kinds(self.leaks)]
         self.division_rates = np.zeros(self.size)
         if chain.division_rate:
             self.division_rates = chain.division_rate(self.states)
@@ -47,6 +46,11 @@ class Graph:
             self.arrivals = self.leaks[arrived]
             self.leaks, self.beyond = self.leaks[~arrived], self.beyond[~arrived]
             self.heads[self.arrivals] = space.find(chain.start[None])[0]
+
+    @cached_property
+    def beyond(self) -> Integers:
+        """The state to which each leak leads. Division and a goal amend it."""
+        return np.asarray(self.states[self.tails[self.leaks]] + self.chain.jumps[self.kinds(self.leaks)])
 
     @cached_property
     def outflow(self) -> Floats:
@@ -115,8 +119,8 @@ class Graph:
         rates = self.division_rates[mothers[rows]] * chances * (2 if self.chain.population else 1)
         rows, daughters, rates = rows[rates > 0], daughters[rates > 0], rates[rates > 0]
         heads = space.find(daughters)
-        self.leaks = np.concatenate([self.leaks, len(self.heads) + np.flatnonzero(heads == OUTSIDE)])
         self.beyond = np.concatenate([self.beyond, daughters[heads == OUTSIDE]])
+        self.leaks = np.concatenate([self.leaks, len(self.heads) + np.flatnonzero(heads == OUTSIDE)])
         self.tails = np.concatenate([self.tails, mothers[rows]])
         self.heads = np.concatenate([self.heads, heads])
         self.rates = np.concatenate([self.rates, rates])

@@ -1,5 +1,6 @@
 """A model's stationary master equation."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -52,6 +53,12 @@ class MasterEquation:
         self._expected: list[Model] = []
         self._surveys: dict[Model, Survey] = {}
 
+    def fork(self) -> "MasterEquation":
+        """An equation that starts from this one's states, and then goes its own way."""
+        other = copy.copy(self)
+        other._solver, other._expected = self._solver.fork(), []
+        return other
+
     def expect(self, settings: Iterable[Mapping[str, float]]) -> None:
         """Say which parameters `solve` will get, in order, so that their fixed points are sought together."""
         self._expected, last = [], self._searched[0] if self._searched else None
@@ -76,7 +83,10 @@ class MasterEquation:
         quicker than `solve`, but the caller must check with a survey any result that matters.
         """
         chain = chain_of(model, population=self.sampling == "population")
-        if survey or not self._searched or model.initial != self._searched[0].initial:
+        if self._searched and model.initial != self._searched[0].initial:  # conserved totals may differ
+            self._solver = ChainSolver(tolerance=self._solver.tolerance, max_states=self._solver.max_states)
+            self._searched = None
+        if survey or not self._searched:
             self._searched = model, seeded(chain, model, self._solver.max_states, survey)
         old = self._searched[1]
         return self._solver.solve(

@@ -4,6 +4,7 @@ The error is the flux that leaks from the set, times the chain's slowest time. A
 until its leak is far below the flux between its modes, however little probability is left out.
 """
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
 
@@ -47,6 +48,13 @@ class ChainSolver:
         self.tolerance = checks.number("tolerance", tolerance, at_least=1e-100, at_most=0.1)
         self.max_states = checks.whole_number("max_states", max_states, at_least=1)
         self._graph: Graph | None = None
+
+    def fork(self) -> "ChainSolver":
+        """A solver that starts from this one's states, and then goes its own way."""
+        other = copy.copy(self)
+        if self._graph:
+            other._space = copy.copy(self._space)  # its arrays are replaced, never changed
+        return other
 
     def solve(self, chain: Chain) -> Solution:
         try:
