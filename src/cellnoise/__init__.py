@@ -1,4 +1,4 @@
-"""Why genetically identical cells differ: exact simulation and analysis of intrinsic and extrinsic noise."""
+"""Why genetically identical cells differ: noise, steady-state distributions, fits and switching rates."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -95,7 +95,7 @@ def cellnoise(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Why genetically identical cells differ: exact simulation of intrinsic and extrinsic noise.
+    """Why genetically identical cells differ: noise, steady states and switching rates.
 
     \b
     Try: cellnoise noise gene --species P --fluctuate v0:cv=1,tau=1000

@@ -133,6 +133,7 @@ class _Solver:
         for halvings in itertools.count():
             nodes, weights = quadrature(axes, 0.5**halvings, reach)
             fresh = [(z, weight) for z, weight in zip(nodes, weights, strict=True) if z not in known]
+            equation.expect(self._parameters(axes, z) for z, _ in fresh)
             for done, (z, weight) in enumerate(fresh):
                 each = (self.work - begun) / len(known) if known else 0
                 if self.work + each * (len(fresh) - done) > self.limits.work:

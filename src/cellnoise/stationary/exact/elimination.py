@@ -14,24 +14,12 @@ from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
-from cellnoise.stationary.exact.dense import dwell_times
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.kernels import PANEL
 
 MAX_OPERATIONS = 3e11
 MAX_BYTES = 2e9
 _BETWEEN_REPORTS = 2e9  # operations; Ctrl-C is heard at each report
-
-
-class _DenseAllowance:
-    """Small problems are solved in NumPy until that has cost about as much as loading the kernels."""
-
-    left = 1e10
-
-    @classmethod
-    def covers(cls, size: int) -> bool:
-        cls.left -= size**3 + 1e6 * size + 1e7
-        return cls.left > 0
 
 
 class Elimination:
@@ -52,10 +40,8 @@ class Elimination:
         """For each source, the time in each state for unit time in the source. None if cells get trapped."""
         times = np.zeros((len(self.sources), len(self._states)))
         times[np.arange(len(times)), self.sources] = 1
-        if len(self._free) and len(times):
-            solve = self._dense if _DenseAllowance.covers(len(self._free)) else self._sparse
-            if not solve(rates, times):
-                return None
+        if len(self._free) and len(times) and not self._eliminate(rates, times):
+            return None
         return times
 
     def _numbers(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,16 +52,7 @@ class Elimination:
         as_tail[self.sources] = len(order) + np.arange(len(self.sources))
         return as_tail, as_head
 
-    def _dense(self, rates: Floats, times: Floats) -> bool:
-        free, size = len(self._free), len(self._free) + len(times) + 1
-        as_tail, as_head = self._numbers(self._free)
-        tails, heads = as_tail[self._tails], as_head[self._heads]
-        table = np.bincount(tails * size + heads, rates, size * size).reshape(size, size).astype(float)
-        with np.errstate(all="ignore"):
-            times[:, self._free] = table[free:-1, :free] @ dwell_times(table[:free, :free], table[:free, -1])
-        return not np.isnan(times).any()
-
-    def _sparse(self, rates: Floats, times: Floats) -> bool:
+    def _eliminate(self, rates: Floats, times: Floats) -> bool:
         order, fronts, edges, members, slots, _ = self._plan
         lengths, rows, operations, stops = self._needs
         work, onward, pile, kept = _aligned(lengths)
