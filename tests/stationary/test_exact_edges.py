@@ -127,7 +127,7 @@ def test_an_interrupted_solution_can_be_taken_up_again():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_both_eliminations_agree_with_a_dense_solve(seed):
+def test_the_elimination_agrees_with_a_dense_solve(seed):
     rng = np.random.default_rng(seed)
     dimensions = 1 + seed % 3
     jumps = np.vstack([np.eye(dimensions, dtype=int), rng.integers(-4, 5, (3, dimensions))])
@@ -136,8 +136,5 @@ def test_both_eliminations_agree_with_a_dense_solve(seed):
     graph = Graph(Chain(jumps, lambda states: rng.random((len(states), len(jumps))), space.states[:1]), space)
     generator = graph.matrix.toarray() - np.diag(graph.outflow)
     expected = np.linalg.solve(-generator[2:, 2:].T, generator[:2, 2:].T).T
-    plan = Elimination(graph, np.arange(2))
-    for method in (plan._dense, plan._sparse):
-        times = np.zeros((2, len(space)))
-        assert method(graph.rates, times)
-        assert times[:, 2:] == pytest.approx(expected, abs=1e-12)
+    times = Elimination(graph, np.arange(2)).occupations(graph.rates)
+    assert times[:, 2:] == pytest.approx(expected, abs=1e-12)
