@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
+
+from cellnoise.cli.app import app
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,3 +18,16 @@ def outside_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set CELLNOISE_TEST_DATA to the folder of public test files")
     return Path(folder)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command line in an empty folder, and expect an exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        result = CliRunner().invoke(app, line, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
