@@ -12,6 +12,7 @@ from cellnoise.runtime.errors import ModelError, located
 # Division at a fixed period comes this share early, so that rounding cannot put the third period of 0.1
 # just after an output at 0.3.
 EARLY = 1 - 1e-12
+MAX_CASCADE = 10_000  # firings in one instant, beyond one for each event
 
 Assignments = tuple[tuple[str, Expression], ...]
 
