@@ -5,7 +5,7 @@ from landscape.experiments import experiment, read
 from scipy.signal import lfilter
 
 import cellnoise as cn
-from cellnoise.landscape.checks import check_drift, check_noise_floor
+from cellnoise.landscape.inference.verdicts import check_drift, check_noise_floor
 
 
 def tracks_of(values, keep=1.0):

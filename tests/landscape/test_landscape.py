@@ -9,9 +9,9 @@ from scipy import integrate, linalg, stats
 import cellnoise as cn
 from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import fit_mixture
-from cellnoise.landscape.passage import exact_rates
-from cellnoise.landscape.terrain import without_growth
-from cellnoise.landscape.wells import find_wells
+from cellnoise.landscape.numerics.passage import exact_rates
+from cellnoise.landscape.numerics.terrain import without_growth
+from cellnoise.landscape.numerics.wells import find_wells
 
 PAPER = (17 / 21, 4 / 21), (1.2, 2.5), (0.2, 0.58)
 GROWTH = (math.log(2) - 0.0693, math.log(2))

@@ -11,7 +11,7 @@ import numpy as np
 from cellnoise.landscape import description
 from cellnoise.landscape.landscape import Landscape
 from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
-from cellnoise.landscape.relaxation import Relaxation
+from cellnoise.landscape.relaxation.result import Relaxation
 from cellnoise.landscape.sorting import Sorting, read_sorting
 from cellnoise.landscape.storing import figure_of, nested, part_of, printable
 from cellnoise.measurements.time_units import UNNAMED

@@ -7,10 +7,10 @@ import numpy as np
 
 from cellnoise.estimation.mixtures import Mixture
 from cellnoise.landscape.coordinates import Coordinate, as_coordinate
-from cellnoise.landscape.growth_rates import given_growth
-from cellnoise.landscape.recipe import CORRECTIONS, Recipe
-from cellnoise.landscape.terrain import Terrain, grid_for, log_pdf
-from cellnoise.landscape.wells import LEAST_DEPTH, LEAST_SHARE, derivatives, find_wells
+from cellnoise.landscape.given_growth import given_growth
+from cellnoise.landscape.numerics.recipe import CORRECTIONS, Recipe
+from cellnoise.landscape.numerics.terrain import Terrain, grid_for, log_pdf
+from cellnoise.landscape.numerics.wells import LEAST_DEPTH, LEAST_SHARE, derivatives, find_wells
 from cellnoise.measurements import time_units
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from cellnoise.landscape.cell_cycle import as_tracks, cell_cycle_trend
 from cellnoise.landscape.checks import Check
-from cellnoise.landscape.diffusion_msd import block_means, blocks
-from cellnoise.landscape.diffusion_resampling import interval, resampling
-from cellnoise.landscape.diffusion_result import Diffusion
+from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.timelapse.points import block_means, blocks
+from cellnoise.landscape.timelapse.resampling import interval, resampling
+from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
 from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks

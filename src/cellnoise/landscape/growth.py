@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import expit
 
-from cellnoise.landscape.cell_cycle import as_tracks, cell_cycle_trend
-from cellnoise.landscape.diffusion_resampling import Resampling, interval, resampling
-from cellnoise.landscape.diffusion_result import Diffusion
-from cellnoise.landscape.growth_cycles import (
+from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.timelapse.cycles import (
     CycleFit,
     Cycles,
     first_fit,
@@ -21,6 +19,8 @@ from cellnoise.landscape.growth_cycles import (
     fit_missed_divisions,
     observed_cycles,
 )
+from cellnoise.landscape.timelapse.resampling import Resampling, interval, resampling
+from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats

@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from cellnoise.landscape import building, description, saving
-from cellnoise.landscape.chain import Chain
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.inference import infer
-from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_rates, waiting_times
-from cellnoise.landscape.recipe import Recipe
-from cellnoise.landscape.relax import Experiment, relax
-from cellnoise.landscape.storing import figure_of, printable
-from cellnoise.landscape.wells import (
+from cellnoise.landscape.inference.run import infer
+from cellnoise.landscape.numerics.chain import Chain
+from cellnoise.landscape.numerics.recipe import Recipe
+from cellnoise.landscape.numerics.wells import (
     LEAST_DEPTH,
     LEAST_SHARE,
     Wells,
@@ -25,6 +22,10 @@ from cellnoise.landscape.wells import (
     follow_wells,
     parted_within,
 )
+from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_rates, waiting_times
+from cellnoise.landscape.relaxation.experiment import Experiment
+from cellnoise.landscape.relaxation.run import relax
+from cellnoise.landscape.storing import figure_of, printable
 from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
@@ -36,10 +37,10 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
-    from cellnoise.landscape.diffusion_result import Diffusion
-    from cellnoise.landscape.evidence import Evidence
-    from cellnoise.landscape.relaxation import Relaxation
-    from cellnoise.landscape.sample import Sample
+    from cellnoise.landscape.diffusion.result import Diffusion
+    from cellnoise.landscape.inference.evidence import Evidence
+    from cellnoise.landscape.inference.sample import Sample
+    from cellnoise.landscape.relaxation.result import Relaxation
     from cellnoise.measurements.channel import Mask
     from cellnoise.measurements.tracks import Tracks
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from cellnoise.landscape.passage import clone_time, exact_rates, kramers_rates, passage_time
+from cellnoise.landscape.numerics.passage import clone_time, exact_rates, kramers_rates, passage_time
+from cellnoise.landscape.numerics.terrain import Terrain
+from cellnoise.landscape.numerics.wells import Wells
 from cellnoise.landscape.storing import Stored, limits, printable, with_limits
-from cellnoise.landscape.terrain import Terrain
-from cellnoise.landscape.wells import Wells
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError

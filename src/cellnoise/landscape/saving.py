@@ -11,11 +11,11 @@ from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import Mixture
 from cellnoise.landscape.checks import Check
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.diffusion_result import Diffusion
-from cellnoise.landscape.evidence import Evidence
+from cellnoise.landscape.diffusion.result import Diffusion
 from cellnoise.landscape.growth import Growth
-from cellnoise.landscape.recipe import Recipe
-from cellnoise.landscape.sample import Sample
+from cellnoise.landscape.inference.evidence import Evidence
+from cellnoise.landscape.inference.sample import Sample
+from cellnoise.landscape.numerics.recipe import Recipe
 from cellnoise.landscape.storing import nested, part_of
 
 if TYPE_CHECKING:

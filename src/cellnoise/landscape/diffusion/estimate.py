@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.landscape import diffusion_checks
-from cellnoise.landscape.cell_cycle import as_tracks, cell_cycle_trend
 from cellnoise.landscape.checks import SIGNIFICANT
 from cellnoise.landscape.coordinates import Coordinate, as_coordinate
-from cellnoise.landscape.diffusion_msd import Fit, Points, fit_msd, usable_points
-from cellnoise.landscape.diffusion_resampling import Resampling, interval, resampling
-from cellnoise.landscape.diffusion_result import Diffusion
+from cellnoise.landscape.diffusion.msd import MsdFit, fit_msd
+from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.diffusion.verdicts import check_tracks
+from cellnoise.landscape.timelapse.points import Points, usable_points
+from cellnoise.landscape.timelapse.resampling import Resampling, interval, resampling
+from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError
@@ -25,7 +26,7 @@ class _Trial(NamedTuple):
 
     coordinate: Coordinate
     points: Points
-    fit: Fit
+    fit: MsdFit
     slope: float
     stderr: float
 
@@ -77,7 +78,7 @@ def estimate_diffusion(
     if cycle.method == "phase" and not (tracks.born & tracks.divided).all():
         # The phase of a cycle seen in part is a guess, which leaves some trend in the MSD at long lags.
         reach = float(np.quantile(tracks.end - tracks.start, 0.9)) / 4
-    verdicts = diffusion_checks.check_tracks(points, trial.coordinate, fit, sampling, reach)
+    verdicts = check_tracks(points, trial.coordinate, fit, sampling, reach)
     value, replicates = float(fit.D[0]), sampling.widened(fit.D)
     low, high = interval(replicates)
     if low <= 0:

@@ -5,8 +5,9 @@ from scipy.special import chdtri
 
 from cellnoise.landscape.checks import Check, matters
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.diffusion_msd import Fit, Points
-from cellnoise.landscape.diffusion_resampling import Resampling
+from cellnoise.landscape.diffusion.msd import MsdFit
+from cellnoise.landscape.timelapse.points import Points
+from cellnoise.landscape.timelapse.resampling import Resampling
 from cellnoise.runtime.checks import Floats
 
 _BEND = 0.5  # the share by which the MSD's slope may change
@@ -17,7 +18,7 @@ _JUMP, _FEWEST_JUMPS, _JUMPS_SHARE = 4.5, 5, 0.25
 
 
 def check_tracks(
-    points: Points, coordinate: Coordinate, fit: Fit, sampling: Resampling, reach: float
+    points: Points, coordinate: Coordinate, fit: MsdFit, sampling: Resampling, reach: float
 ) -> tuple[Check, ...]:
     """`reach` is the longest lag at which the MSD can be judged."""
     msd, times = fit.pooled(fit.msd), fit.pooled(fit.times)
@@ -33,7 +34,9 @@ def check_tracks(
     )
 
 
-def _linear(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: Resampling, reach: float) -> Check:
+def _linear(
+    fit: MsdFit, msd: Floats, times: Floats, rate: float, sampling: Resampling, reach: float
+) -> Check:
     """A landscape bends the MSD down in the end, but never up, and should not do so within a few frames."""
     last = max(int((times[0] <= reach).sum()) - 1, 3)
     ends = sorted({min(end, last) for end in (5, 7, last)})
@@ -54,7 +57,7 @@ def _linear(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: Resampl
     return Check("linear MSD", not failed.any(), statement, float(change[at]), float(errors[at]))
 
 
-def _uncorrelated(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: Resampling) -> Check:
+def _uncorrelated(fit: MsdFit, msd: Floats, times: Floats, rate: float, sampling: Resampling) -> Check:
     """The covariance of steps is half the MSD's second difference. Noise lowers it for neighbours alone."""
     slopes = np.diff(msd[:, :4], prepend=0) / np.diff(times[:, :4], prepend=0)
     correlations = np.diff(slopes) / (2 * rate)
@@ -67,7 +70,7 @@ def _uncorrelated(fit: Fit, msd: Floats, times: Floats, rate: float, sampling: R
     return Check("uncorrelated steps", not failed.any(), statement, float(found[at]), float(errors[at]))
 
 
-def _constant(fit: Fit, coordinate: Coordinate, rate: float, sampling: Resampling) -> Check:
+def _constant(fit: MsdFit, coordinate: Coordinate, rate: float, sampling: Resampling) -> Check:
     values, errors = fit.D_by_band[0], sampling.stderr(fit.D_by_band)
     if len(values) < 2 or not errors.all():
         return Check("constant D", True, "not tested: too few cells change to compare intensities")
@@ -85,7 +88,7 @@ def _constant(fit: Fit, coordinate: Coordinate, rate: float, sampling: Resamplin
     return Check("constant D", not failed, statement, unevenness)
 
 
-def _small_steps(points: Points, coordinate: Coordinate, fit: Fit, rate: float) -> Check:
+def _small_steps(points: Points, coordinate: Coordinate, fit: MsdFit, rate: float) -> Check:
     """Unmarked divisions and swapped cells leave the MSD straight, but inflate it."""
     within, band = np.diff(points.piece) == 0, points.band_of_point[:-1]
     steps, dt = np.diff(coordinate.forward(points.value)) * within, np.diff(points.time) * within

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.terrain import borders
+from cellnoise.landscape.numerics.terrain import borders
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellnoise.landscape.terrain import Terrain
+from cellnoise.landscape.numerics.terrain import Terrain
 from cellnoise.runtime.checks import Floats, Integers
 
 # Of measured wells: less than this, in units of D and as a share of cells, is a ripple or a few strays.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import legendre
 
-from cellnoise.landscape.growth_cycles import doubling_time, observed_cycles
+from cellnoise.landscape.timelapse.cycles import doubling_time, observed_cycles
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats

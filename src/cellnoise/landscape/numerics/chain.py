@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal, lapack
 from scipy.special import exprel
 
-from cellnoise.landscape.terrain import Terrain, averaged
+from cellnoise.landscape.numerics.terrain import Terrain, averaged
 from cellnoise.runtime.checks import Floats
 
 # e^z is near the sum of 2 Re(residue / (z − pole)): the approximant of degrees 3 and 4, of order 7.

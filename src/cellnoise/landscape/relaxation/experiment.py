@@ -1,4 +1,4 @@
-"""Predicting what becomes of sorted cells."""
+"""The dishes of a sort, and the grid on which they are followed."""
 
 from __future__ import annotations
 
@@ -8,24 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cellnoise.landscape.chain import Chain, edges_through
-from cellnoise.landscape.ensemble import langevin_dish
-from cellnoise.landscape.recipe import Recipe
-from cellnoise.landscape.relaxation import Relaxation
-from cellnoise.landscape.starts import as_starts
-from cellnoise.landscape.storing import limits
-from cellnoise.landscape.terrain import THINNING
-from cellnoise.runtime import checks, progress
+from cellnoise.landscape.numerics.chain import Chain, edges_through
+from cellnoise.landscape.numerics.recipe import Recipe
+from cellnoise.landscape.numerics.terrain import THINNING
+from cellnoise.landscape.relaxation.starts import as_starts
+from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
-from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 
 if TYPE_CHECKING:
     from cellnoise.landscape.landscape import Landscape
 
-METHODS = ("fokker-planck", "langevin")
-
-_MOST_TIMES = 2000
 _FARTHEST = 3  # widths of the landscape that a start may lie beyond it
 _EXTRAPOLATED = 0.05
 
@@ -127,65 +120,6 @@ class Experiment:
             curve = CubicSpline(times[near], margin[near])(between)
             found.append(float(np.interp(0, np.maximum.accumulate(-curve), between)))
         return np.array(found)
-
-
-def relax(
-    experiment: Experiment,
-    times: Any,
-    method: str,
-    purity: float | None,
-    cells: int,
-    rng: Seed,
-    intervals: bool,
-) -> Relaxation:
-    method, target = checks.choice("method", method, METHODS), experiment.target
-    times = checks.ordered_times("the times", target.usual_times() if times is None else times)
-    if times[0] < 0 or len(times) > _MOST_TIMES:
-        raise CellNoiseError(f"give at most {_MOST_TIMES:,} times, counted from the sort at 0")
-    if purity is not None:
-        purity = checks.number("the purity", purity, at_least=0.5, at_most=0.9999)
-    edges, first, seed = experiment.edges, experiment.first, None
-    chain = experiment.chain(target.estimate, edges)
-    if method == "langevin":
-        cells, seed = checks.whole_number("cells", cells, at_least=100, at_most=1e7), resolve_seed(rng)
-        terrain, dishes = target.estimate.covering(*experiment.span).terrain, []
-        for at, start in enumerate(first):
-            generator = np.random.default_rng(stream(seed, "dish", at))
-            with progress.part("simulating", at / len(first), (at + 1) / len(first)):
-                dishes.append(langevin_dish(terrain, edges, start, times, experiment.place, cells, generator))
-        shares, stderr = (np.array(part) for part in zip(*dishes, strict=True))
-    else:
-        shares = np.stack(list(chain.evolve(first, times)), axis=1).clip(0)
-        stderr = np.zeros(shares.shape[:2])
-    fractions, purity_times = [], []
-    for other, start in experiment.replicates() if intervals else ():
-        fractions.append(experiment.below(other.edges, np.stack(list(other.evolve(start, times)), axis=1)))
-        if purity:
-            purity_times.append(experiment.purity_times(other, start, purity))
-    steady = chain.steady()
-    return Relaxation(
-        dishes=tuple(experiment.starts),
-        times=times,
-        threshold=experiment.threshold,
-        fraction=experiment.below(edges, shares),
-        fraction_limits=limits(fractions, stderr.shape),
-        stderr=stderr,
-        steady_fraction=float(experiment.below(edges, steady)),
-        purity=purity,
-        purity_time=experiment.purity_times(chain, first, purity) if purity else np.full(len(first), np.nan),
-        purity_time_limits=limits(purity_times, (len(first),)),
-        edges=edges,
-        density=shares / chain.widths,
-        steady_density=steady / chain.widths,
-        power=target.coordinate.power,
-        quantity=target.quantity,
-        time_unit=target.time_unit,
-        growth=target.growth_source,
-        method=method,
-        seed=seed,
-        warnings=tuple(dict.fromkeys(experiment.source.warnings + target.warnings)),
-        notes=tuple(experiment.notes),
-    )
 
 
 def _place_in_either(threshold: float, target: Landscape, source: Landscape) -> float:

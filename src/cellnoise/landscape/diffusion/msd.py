@@ -12,38 +12,17 @@ import numpy as np
 from scipy.special import exprel
 
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.diffusion_resampling import Resampling
-from cellnoise.measurements.tracks import Tracks
+from cellnoise.landscape.timelapse.points import FEWEST_CELLS, FEWEST_FITTED, FEWEST_PAIRS, Points
+from cellnoise.landscape.timelapse.resampling import Resampling
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError
 
 LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
-_MOST_FITTED, _FEWEST_FITTED = 8, 4  # of those lags
-_FEWEST_CELLS, _FEWEST_PAIRS = 10, 100
-_BLOCK = 24  # points that share one intensity, since a long track can cross the whole landscape
-_BANDS, _CELLS_IN_A_BAND = 5, 8
-_CLEAR_OF_NOISE = 5  # standard deviations
+_MOST_FITTED = 8  # of those lags
 
 
 @dataclass(frozen=True)
-class Points:
-    """The usable points of detrended tracks, in blocks. Each block is in a band of intensity."""
-
-    time: Floats
-    value: Floats
-    piece: Integers
-    starts: Integers
-    band: Integers
-    levels: Floats  # of the bands
-    left_out: dict[str, int]
-
-    @property
-    def band_of_point(self) -> Integers:
-        return np.repeat(self.band, np.diff(self.starts, append=len(self.time)))
-
-
-@dataclass(frozen=True)
-class Fit:
+class MsdFit:
     """Arrays run over resamples (the data come first), then bands, then lags."""
 
     lags: Integers
@@ -63,64 +42,7 @@ class Fit:
         return self.pooled(self.D_by_band)
 
 
-def blocks(piece: Integers) -> Integers:
-    """Where each block starts. A piece is cut into equal parts."""
-    lengths = np.bincount(piece)
-    within = np.arange(len(piece)) - (lengths.cumsum() - lengths)[piece]
-    part = within * np.ceil(lengths / _BLOCK).astype(int)[piece] // lengths[piece]
-    return np.flatnonzero((within == 0) | (np.diff(part, prepend=0) != 0))
-
-
-def block_means(values: Floats, starts: Integers) -> tuple[Floats, Integers]:
-    """The mean and the number of points of each block."""
-    sizes = np.diff(starts, append=len(values))
-    return np.add.reduceat(values, starts) / sizes, sizes
-
-
-def usable_points(tracks: Tracks, detrended: Floats, curved: bool) -> Points:
-    """A curved coordinate loses stretches that are within the noise of zero, and lone values at or below it.
-
-    Leaving out only the values below zero would keep the upward half of the noise.
-    """
-    kept = np.flatnonzero(np.isfinite(detrended))
-    left_out = {"no size": len(detrended) - len(kept)}
-    if curved:
-        values = detrended[kept]
-        levels, sizes = block_means(values, blocks(tracks.piece[kept]))
-        level = np.repeat(levels, sizes)
-        dim = level < _CLEAR_OF_NOISE * _noise_of_dimmest(values, tracks.piece[kept], level)
-        left_out["a value at or below 0"] = int((values <= 0).sum())
-        left_out["an intensity within the noise of 0"] = int((dim & (values > 0)).sum())
-        kept = kept[~dim & (values > 0)]
-    left_out = {reason: count for reason, count in left_out.items() if count}
-    piece, values = tracks.piece[kept], detrended[kept]
-    lengths = np.bincount(piece)
-    cells, pairs = int((lengths > _FEWEST_FITTED).sum()), int((lengths - _FEWEST_FITTED).clip(0).sum())
-    if cells < _FEWEST_CELLS or pairs < _FEWEST_PAIRS:
-        lost = "".join(f"; {count:,} points have {reason}" for reason, count in left_out.items())
-        raise CellNoiseError(
-            f"too few tracks: diffusion needs {_FEWEST_CELLS} cells with over {_FEWEST_FITTED} "
-            f"points each, and {_FEWEST_PAIRS} points beyond those, but there are {cells} and {pairs}{lost}; "
-            "follow more cells for longer" + ", or use coordinate='linear'" * (curved and bool(lost))
-        )
-    starts = blocks(piece)
-    levels, sizes = block_means(values, starts)
-    # Bands hold equal numbers of the pairs at the longest lag that every fit needs.
-    ahead = np.append(piece[_FEWEST_FITTED:] == piece[:-_FEWEST_FITTED], np.zeros(_FEWEST_FITTED, bool))
-    counts, order = np.add.reduceat(ahead, starts, dtype=np.int64), np.argsort(levels, kind="stable")
-    bands = int(np.clip(min(cells // _CELLS_IN_A_BAND, pairs // _FEWEST_PAIRS), 1, _BANDS))
-    band = np.empty(len(starts), np.int64)
-    band[order] = np.minimum((counts[order].cumsum() - counts[order]) * bands // pairs, bands - 1)
-    centres = np.array([np.median(np.repeat(levels, sizes * (band == b))) for b in range(bands)])
-    return Points(tracks.time[kept], values, piece, starts, band, centres, left_out)
-
-
-def _noise_of_dimmest(values: Floats, piece: Integers, level: Floats) -> float:
-    dimmest = (level <= np.quantile(level, 0.05))[1:] & (piece[1:] == piece[:-1])
-    return float(np.median(np.abs(np.diff(values)[dimmest]))) / 0.954 if dimmest.any() else 0.0
-
-
-def fit_msd(points: Points, coordinate: Coordinate, sampling: Resampling) -> Fit:
+def fit_msd(points: Points, coordinate: Coordinate, sampling: Resampling) -> MsdFit:
     lags, (pairs, times, squared_times, msd) = _moments(points, coordinate.forward(points.value), sampling)
     spread = squared_times - times**2
     step = float(times[0, :, 0].mean())
@@ -137,12 +59,14 @@ def fit_msd(points: Points, coordinate: Coordinate, sampling: Resampling) -> Fit
         solution = (solution + solver @ (observed - design @ solution))[..., 0]
         shares = pairs[0, :, 0] / inverse[:, 1, 1]
         shares /= shares.sum()
-        fit = Fit(lags, fitted, times, msd, solution[..., 1] / (2 * step), solution[..., 0] / 2, shares, pull)
+        fit = MsdFit(
+            lags, fitted, times, msd, solution[..., 1] / (2 * step), solution[..., 0] / 2, shares, pull
+        )
         _, rise, bend = shares @ solution[0]
         ratios = (solution[0, :, 0] / 2).clip(0) / max(rise, 1e-3 * msd[0, :, 0].min(), 1e-300)
         ratios = ratios.clip(max=1e6)
         pull = float(np.clip(pull + (bend / rise if rise > 0 else 0) / step, 0, 0.5 / step))
-        fitted = min(fitted, max(_FEWEST_FITTED, int((pull * step * lags <= 2).sum())))
+        fitted = min(fitted, max(FEWEST_FITTED, int((pull * step * lags <= 2).sum())))
     return fit
 
 
@@ -163,7 +87,7 @@ def _moments(points: Points, y: Floats, sampling: Resampling) -> tuple[Integers,
         by_block = np.add.reduceat(terms, points.starts, axis=1)
         sums = np.array([sampling.totals(piece[points.starts], row, points.band, bands) for row in by_block])
         cells = np.unique(piece[points.starts][by_block[0] > 0]).size
-        if len(found) >= _FEWEST_FITTED and (sums[0, 0].min() < _FEWEST_PAIRS or cells < _FEWEST_CELLS):
+        if len(found) >= FEWEST_FITTED and (sums[0, 0].min() < FEWEST_PAIRS or cells < FEWEST_CELLS):
             break
         if not sums[0, 0].all():
             raise CellNoiseError("the tracks are too broken by gaps to estimate diffusion; image more evenly")

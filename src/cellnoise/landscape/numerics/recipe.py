@@ -7,8 +7,15 @@ from typing import Self
 import numpy as np
 
 from cellnoise.estimation.mixtures import Mixture
-from cellnoise.landscape.chain import Chain
-from cellnoise.landscape.terrain import Terrain, borders, integral, log_pdf, normalised, without_growth
+from cellnoise.landscape.numerics.chain import Chain
+from cellnoise.landscape.numerics.terrain import (
+    Terrain,
+    borders,
+    integral,
+    log_pdf,
+    normalised,
+    without_growth,
+)
 from cellnoise.runtime.checks import Floats
 
 CORRECTIONS = ("exact", "reweight")

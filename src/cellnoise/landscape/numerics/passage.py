@@ -11,9 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellnoise.landscape.chain import Chain
-from cellnoise.landscape.terrain import Terrain, integral
-from cellnoise.landscape.wells import Wells, derivatives
+from cellnoise.landscape.numerics.chain import Chain
+from cellnoise.landscape.numerics.terrain import Terrain, integral
+from cellnoise.landscape.numerics.wells import Wells, derivatives
 from cellnoise.runtime.checks import Floats
 
 _CLONE_BINS = 120

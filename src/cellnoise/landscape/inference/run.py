@@ -17,13 +17,14 @@ from cellnoise.estimation.mixtures import MOST_COMPONENTS, Mixture, fit_mixture,
 from cellnoise.landscape.building import checked_ratio
 from cellnoise.landscape.calibration import match_scale
 from cellnoise.landscape.checks import check_lines
-from cellnoise.landscape.diffusion import estimate_diffusion
-from cellnoise.landscape.diffusion_result import Diffusion
-from cellnoise.landscape.evidence import Evidence, check_landscape
-from cellnoise.landscape.growth_doubt import Steps
-from cellnoise.landscape.recipe import CORRECTIONS, Recipe
-from cellnoise.landscape.sample import binned
-from cellnoise.landscape.terrain import THINNING, grid_for
+from cellnoise.landscape.diffusion.estimate import estimate_diffusion
+from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.inference.evidence import Evidence
+from cellnoise.landscape.inference.growth_steps import Steps
+from cellnoise.landscape.inference.sample import binned
+from cellnoise.landscape.inference.verdicts import check_landscape
+from cellnoise.landscape.numerics.recipe import CORRECTIONS, Recipe
+from cellnoise.landscape.numerics.terrain import THINNING, grid_for
 from cellnoise.measurements.channel import as_channel
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats

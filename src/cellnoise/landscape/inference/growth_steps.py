@@ -11,10 +11,10 @@ import numpy as np
 from cellnoise.estimation.mixtures import Mixture
 from cellnoise.landscape.building import growth_step, valley
 from cellnoise.landscape.calibration import Scale
-from cellnoise.landscape.diffusion_result import Diffusion
+from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.given_growth import given_growth, stepped
 from cellnoise.landscape.growth import Growth, estimate_growth
-from cellnoise.landscape.growth_rates import given_growth, stepped
-from cellnoise.landscape.terrain import THINNING, averaged, borders
+from cellnoise.landscape.numerics.terrain import THINNING, averaged, borders
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from cellnoise.landscape.terrain import Terrain
+from cellnoise.landscape.numerics.terrain import Terrain
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError

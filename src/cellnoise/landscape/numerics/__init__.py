@@ -1,0 +1,1 @@
+"""A landscape's equations, on a grid. Nothing here knows of instruments or intervals."""

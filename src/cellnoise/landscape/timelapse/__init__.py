@@ -1,0 +1,1 @@
+"""What the estimates of diffusion, growth and the gain share."""
