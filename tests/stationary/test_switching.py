@@ -82,6 +82,15 @@ def test_bad_places_are_explained(start, target, message):
         cn.switching_times(TOGGLE, start, target)
 
 
+@pytest.mark.parametrize("suffix", [".nc", ".csv", ".json"])
+def test_saved_times_open_as_they_were(suffix, tmp_path):
+    never = cn.switching_times(cn.Model(["X -> ; X"], initial={"X": 2}, time_unit="h"), target="X > 3")
+    assert never.time == math.inf
+    for result in (cn.switching_times(TOGGLE), never):
+        cn.save(result, tmp_path / f"times{suffix}")
+        assert cn.load_result(tmp_path / f"times{suffix}") == result
+
+
 def test_the_command():
     assert "125.906" in CliRunner().invoke(app, ["switching", "toggle"]).stdout
     printed = CliRunner().invoke(

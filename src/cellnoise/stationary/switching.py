@@ -4,12 +4,15 @@ A cell that reaches the target is put back at the start. In that chain's station
 one over the mean first-passage time. No step subtracts, so very long times keep their relative accuracy.
 """
 
+from __future__ import annotations
+
+import json
 import math
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import permutations
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -28,6 +31,9 @@ from cellnoise.stationary.exact.chain import Flags
 from cellnoise.stationary.exact.division import values_in
 from cellnoise.stationary.exact.master import chain_of, require_stationary
 from cellnoise.stationary.exact.seeds import seeded, stable_counts
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 Place = Mapping[str, float] | str
 
@@ -51,6 +57,7 @@ class SwitchingTimes(Displayed):
 
     switches: tuple[Switch, ...]
     time_unit: str | None = None
+    version: str = __version__
 
     @property
     def times(self) -> tuple[float, ...]:
@@ -72,8 +79,37 @@ class SwitchingTimes(Displayed):
         return {f"time_{number}": time for number, time in enumerate(self.times)}
 
     def to_dict(self) -> dict[str, Any]:
-        switches = [asdict(switch) for switch in self.switches]
-        return {"switches": switches, "time_unit": self.time_unit, "version": __version__}
+        """Plain data, keyed like the attributes."""
+        return asdict(self) | {"switches": [asdict(switch) for switch in self.switches]}
+
+    def to_dataset(self) -> xr.Dataset:
+        """A row for each switch, which is how the result is saved."""
+        import xarray as xr
+
+        columns = {
+            "start": [_written(switch.start) for switch in self.switches],
+            "target": [_written(switch.target) for switch in self.switches],
+            "time": list(self.times),
+            "error": [switch.error for switch in self.switches],
+        }
+        places = json.dumps([(switch.start, switch.target) for switch in self.switches])
+        unit = {"time_unit": self.time_unit} if self.time_unit else {}
+        return xr.Dataset(
+            {name: ("switch", values) for name, values in columns.items()},
+            attrs={"places": places, "version": self.version, **unit},
+        )
+
+    @classmethod
+    def from_dataset(cls, dataset: xr.Dataset) -> Self:
+        """The result that `to_dataset` was called on."""
+        facts, times, errors = (
+            dataset.attrs,
+            dataset["time"].values.tolist(),
+            dataset["error"].values.tolist(),
+        )
+        rows = zip(json.loads(facts["places"]), times, errors, strict=True)
+        switches = tuple(Switch(start, target, time, error) for (start, target), time, error in rows)
+        return cls(switches, facts.get("time_unit"), facts["version"])
 
     def __repr__(self) -> str:
         unit = f" ({self.time_unit})" if self.time_unit else ""
