@@ -112,6 +112,22 @@ def test_keywords_keep_their_text(read, mark):
     assert (flow.keywords["p2s"], flow.keywords["cyt"]) == (label, "x")
 
 
+def test_a_label_that_is_not_utf_8_spoils_nothing_else(read):
+    flow = read(fcs(COLUMNS, P1S="5 uM", P2S="GFP").replace(b"uM", b"\xb5M"))
+    assert (flow.keywords["p1s"], flow.channel("GFP").values.tolist()) == ("5 \ufffdM", COLUMNS["FL1"])
+
+
+def test_header_offsets_may_be_blank(read):
+    content = fcs(COLUMNS)
+    assert read(content[:26] + b" " * 32 + content[58:]).events.to_dict("list") == COLUMNS
+
+
+@pytest.mark.parametrize("style", [{}, {"offsets": "text"}, {"TOT": None}])
+def test_a_file_without_events_says_so(read, style):
+    with pytest.raises(cn.CellNoiseError, match="holds no events"):
+        read(fcs({"FSC": []}, **style))
+
+
 def test_supplemental_keywords(read):
     more = b"/$SPILLOVER/2,FSC,FL1,1,0.5,0,1/"
     flow = read(fcs(COLUMNS, BEGINSTEXT=1056, ENDSTEXT=1055 + len(more)) + more)
@@ -151,7 +167,8 @@ def test_a_cut_off_file_is_refused(read, style):
     [
         ({"TOT": 10**15}, "TOT promises"),
         ({"TOT": 2}, "TOT promises"),
-        ({"TOT": -4}, "TOT promises"),
+        ({"TOT": -4}, "TOT cannot be '-4'"),
+        ({"TOT": 0}, "TOT promises"),
         ({"PAR": 10**12}, "PAR is"),
         ({"PAR": 3}, "P3B is missing"),
         ({"PAR": None}, "PAR is missing"),

@@ -1,17 +1,12 @@
-"""Turning an FCS data set's bytes into values on the linear scale.
-
-FlowIO 1.4 decodes no 24-bit integers, masks bits in a Python loop, and applies $PnE to floats, which the
-standard says are linear already. So NumPy decodes the events here.
-"""
+"""Turning an FCS data set's bytes into values on the linear scale."""
 
 import math
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellnoise.formats.fcs.segments import DataSet, event_bytes
+from cellnoise.formats.fcs.segments import DataSet, bad_keyword, count, event_bytes
 from cellnoise.measurements.flow import Detector
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
@@ -25,6 +20,7 @@ _BITS = {"I": (8, 16, 24, 32, 40, 48, 56, 64), "F": (32,), "D": (64,)}
 class _Parameter(NamedTuple):
     name: str
     label: str
+    is_time: bool
     width: int  # in bytes
     levels: float
     decades: float
@@ -34,21 +30,21 @@ class _Parameter(NamedTuple):
         return self.scale * (10 ** (level * (self.decades / self.levels)) if self.decades else level)
 
 
-def read_events(path: Path, data_set: DataSet) -> tuple[Floats, list[Detector]]:
+def read_events(file: BinaryIO, data_set: DataSet) -> tuple[Floats, list[Detector]]:
     """A row for each event, and a description of each column."""
     keywords = data_set.keywords
-    kind, count = keywords["datatype"].upper(), int(keywords["par"])
+    kind, channels = keywords.get("datatype", "").upper(), count(keywords, "par")
     if keywords.get("mode", "L").upper() != "L":
         raise CellNoiseError("the file holds histograms, not events; export it in list mode")
     if kind not in _BITS:
         raise CellNoiseError(
             f"$DATATYPE is {kind[:20]!r}, and only I, F and D are read; export it as FCS 3.1"
         )
-    if not 0 < count <= _MOST_CHANNELS:
-        raise CellNoiseError(f"$PAR is {count}, and a file may have 1 to {_MOST_CHANNELS:,} channels")
-    parameters = [_parameter(keywords, f"p{number}", kind) for number in range(1, count + 1)]
+    if not 0 < channels <= _MOST_CHANNELS:
+        raise CellNoiseError(f"$PAR is {channels}, and a file may have 1 to {_MOST_CHANNELS:,} channels")
+    parameters = [_parameter(keywords, f"p{number}", kind) for number in range(1, channels + 1)]
     order = _byte_order(keywords.get("byteord", ""))
-    content = event_bytes(path, data_set, sum(parameter.width for parameter in parameters))
+    content = event_bytes(file, data_set, sum(parameter.width for parameter in parameters))
     if kind == "I":
         return _integers(content, parameters, order)
     return _floats(content, parameters, order)
@@ -61,11 +57,9 @@ def _floats(content: bytes, parameters: list[_Parameter], order: str) -> tuple[F
         for at, parameter in enumerate(parameters):
             if parameter.scale != 1:
                 values[:, at] *= parameter.scale
+    tops = [p.scale * (p.levels - 1) if p.levels > 1 and not p.is_time else math.inf for p in parameters]
     return values, [
-        Detector(
-            p.name, p.label, top=p.linear(p.levels - 1) if p.levels > 1 and not _is_time(p.name) else math.inf
-        )
-        for p in parameters
+        Detector(p.name, p.label, -math.inf, top) for p, top in zip(parameters, tops, strict=True)
     ]
 
 
@@ -82,7 +76,7 @@ def _integers(content: bytes, parameters: list[_Parameter], order: str) -> tuple
             p.linear(np.arange(2**bits)).take(levels, out=column, mode="clip")
         else:
             column[:] = p.linear(levels)
-        if _is_time(p.name):
+        if p.is_time:
             detectors.append(Detector(p.name, p.label))
         else:
             # Half a level inside each end, so that rounding cannot matter.
@@ -103,36 +97,52 @@ def _unsigned(columns: NDArray[np.uint8], order: str) -> NDArray[Any]:
 
 
 def _parameter(keywords: dict[str, str], p: str, kind: str) -> _Parameter:
-    name, (bits,) = keywords.get(f"{p}n") or p.upper(), _numbers(keywords, f"{p}b")
+    name, bits = keywords.get(p + "n") or p.upper(), _number(keywords, p + "b")
     if bits not in _BITS[kind]:
         raise CellNoiseError(
             f"${p.upper()}B is {bits:g}, which is not read for data of type {kind}; export it as FCS 3.1"
         )
-    (levels,) = _numbers(keywords, f"{p}r", "" if kind == "I" else "0")
-    decades, scale = _numbers(keywords, f"{p}e", "0,0") if kind == "I" else (0.0, 0.0)
-    if kind == "I" and (levels < 1 or decades > _MOST_DECADES):
-        raise CellNoiseError(f"{name} has {levels:g} levels over {decades:g} decades; the file is damaged")
+    if kind == "I":
+        levels, (decades, scale) = _number(keywords, p + "r"), _amplifier(keywords, p + "e")
+        if levels < 1 or decades > _MOST_DECADES:
+            raise CellNoiseError(
+                f"{name} has {levels:g} levels over {decades:g} decades; the file is damaged"
+            )
+    else:  # the standard has floats on the linear scale, whatever $PnE says
+        levels, decades, scale = _number(keywords, p + "r", 0.0), 0.0, 0.0
+    is_time = name.lower() == "time"
     if decades:
         scale = scale or 1.0  # the standard reads "4,0" as "4,1", and has no gain behind a log amplifier
-    elif _is_time(name):
-        scale = _numbers(keywords, "timestep", "1")[0] or 1.0
+    elif is_time:
+        scale = _number(keywords, "timestep", 1.0) or 1.0
     else:
-        scale = 1 / (_numbers(keywords, f"{p}g", "1")[0] or 1.0)
-    return _Parameter(name, keywords.get(f"{p}s", ""), int(bits) // 8, levels, decades, scale)
+        scale = 1 / (_number(keywords, p + "g", 1.0) or 1.0)
+    return _Parameter(name, keywords.get(p + "s", ""), is_time, int(bits) // 8, levels, decades, scale)
 
 
-def _numbers(keywords: dict[str, str], key: str, default: str = "") -> list[float]:
-    """As many as `default` has. Without a default, the keyword is required."""
-    text = keywords.get(key) or default
+def _number(keywords: dict[str, str], key: str, default: float | None = None) -> float:
+    """Without a default, the keyword is required."""
+    text = keywords.get(key, "")
+    if not text and default is not None:
+        return default
+    return _parsed(text.replace(",", "."), key, text)  # a decimal comma, from the computer's language
+
+
+def _amplifier(keywords: dict[str, str], key: str) -> tuple[float, float]:
+    """Its decades, which are 0 if it is linear, and its lowest value."""
+    text = keywords.get(key) or "0,0"
+    decades, _, lowest = text.partition(",")
+    return _parsed(decades, key, text), _parsed(lowest, key, text)
+
+
+def _parsed(part: str, key: str, text: str) -> float:
     try:
-        # A single number may have a decimal comma, from the computer's language.
-        numbers = [float(part) for part in (text if "," in default else text.replace(",", ".")).split(",")]
-        if len(numbers) == default.count(",") + 1 and all(n == 0 or 1e-50 < n < 1e50 for n in numbers):
-            return numbers
+        number = float(part)
     except ValueError:
-        pass
-    fault = f"cannot be {text[:40]!r}" if text else "is missing"
-    raise CellNoiseError(f"the keyword ${key.upper()} {fault}; export the file again")
+        number = math.nan
+    if number == 0 or 1e-50 < number < 1e50:
+        return number
+    raise bad_keyword(key, text)
 
 
 def _byte_order(text: str) -> str:
@@ -141,7 +151,3 @@ def _byte_order(text: str) -> str:
     if places not in (rising, rising[::-1]):
         raise CellNoiseError(f"$BYTEORD is {text[:40]!r}, and only 1,2,3,4 and 4,3,2,1 are read")
     return "<" if places == rising else ">"
-
-
-def _is_time(name: str) -> bool:
-    return name.lower() == "time"

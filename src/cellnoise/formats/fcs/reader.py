@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -29,30 +30,29 @@ def read_flow(
     decimal, header, sheet: for a table, as in `read_table`. Its values must be on the linear scale.
     """
     data_set = checks.whole_number("the data set", data_set, at_least=1)
-    is_file = isinstance(source, str | os.PathLike)
-    name = str(source) if is_file else "table"
+    name = "table"
     if isinstance(source, str | os.PathLike):
+        name, path = str(source), Path(source)
         with located(name):
             try:
-                if _is_fcs(Path(source)):
-                    return _from_fcs(Path(source), data_set)
+                with path.open("rb") as file:
+                    if _is_fcs(file.read(6), name):
+                        return _from_fcs(file, path.name, data_set)
             except OSError as error:
-                raise CellNoiseError(f"cannot read the file: {error.strerror}") from None
+                raise CellNoiseError(f"cannot read the file: {error.strerror or error}") from None
     table = read_table(source, decimal=decimal, header=header, sheet=sheet)
     with located(name):
         _check_data_set(data_set, 1)
         return _from_table(table, Path(name).name)
 
 
-def _is_fcs(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(10)
+def _is_fcs(start: bytes, name: str) -> bool:
     if start[:3] == b"FCS" and start[4:5] == b".":
-        if start[3:6] not in (b"2.0", b"3.0", b"3.1"):
-            version = start[3:6].decode("latin-1")
+        if start[3:] not in (b"2.0", b"3.0", b"3.1"):
+            version = start[3:].decode(errors="replace")
             raise CellNoiseError(f"this is FCS {version!r}, and 2.0 to 3.1 are read; export it as FCS 3.1")
         return True
-    if path.suffix.lower() in (".fcs", ".lmd"):
+    if name.lower().endswith((".fcs", ".lmd")):
         raise CellNoiseError("it does not begin as an FCS file does; export it again, or name a table .csv")
     return False
 
@@ -62,11 +62,11 @@ def _check_data_set(wanted: int, count: int) -> None:
         raise CellNoiseError(f"there is no data set {wanted}; the file has {count}")
 
 
-def _from_fcs(path: Path, number: int) -> FlowSample:
-    found = data_sets(path)
+def _from_fcs(file: BinaryIO, name: str, number: int) -> FlowSample:
+    found = data_sets(file)
     _check_data_set(number, len(found))
-    values, detectors = read_events(path, found[number - 1])
-    return FlowSample(path.name, values, tuple(detectors), found[number - 1].keywords, number, len(found))
+    values, detectors = read_events(file, found[number - 1])
+    return FlowSample(name, values, tuple(detectors), found[number - 1].keywords, number, len(found))
 
 
 def _from_table(table: pd.DataFrame, name: str) -> FlowSample:

@@ -1,125 +1,121 @@
 """Finding an FCS file's data sets, their keywords and the bytes of their events."""
 
+import os
 import re
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
-
-from flowio import FlowData
-from flowio.exceptions import FCSParsingError
 
 from cellnoise.runtime.errors import CellNoiseError, located
 
 _HEADER_BYTES = 58
 _MOST_TEXT_BYTES = 20_000_000
 _MOST_DATA_SETS = 10_000
-_UNCOUNTED = "-1"  # FCS 2.0 need not give $TOT
 _CUT_OFF = "the file is cut off or damaged, so copy or export it again"
 
 
 class DataSet(NamedTuple):
-    """`start` is its place in the file, from which the offsets in its header and keywords count."""
+    """Its keywords, and the places in the file of its TEXT segment and of its events."""
 
-    start: int
-    header: dict[str, int]
     keywords: dict[str, str]
+    text: range
+    data: tuple[range, range]  # as HEADER has it, and as TEXT has it
 
 
-class _Text(FlowData):  # type: ignore[misc]
-    """FlowIO's reading of HEADER and TEXT, with three of its private steps replaced."""
-
-    def _FlowData__parse_text(self, offset: int, start: int, stop: int) -> dict[str, str]:
-        # FlowIO 1.4 drops "$" from values, and fails on empty ones and on delimiters such as "." and "+".
-        if not _HEADER_BYTES <= start < stop < self.file_size - offset:
-            raise CellNoiseError(f"its keywords lie outside the file; {_CUT_OFF}")
-        return {"tot": _UNCOUNTED} | _keywords(_segment(self._fh, offset, start, stop))
-
-    def _FlowData__parse_analysis(self, *_: int) -> dict[str, str]:
-        return {}  # not used, and its offsets are often wrong
-
-    def _FlowData__extract_channel_metadata(self) -> dict[int, object]:
-        return {}  # read with the events, where a fault can be named
-
-
-def data_sets(path: Path) -> list[DataSet]:
+def data_sets(file: BinaryIO) -> list[DataSet]:
     """All of them, so that a file that ends early is noticed whichever one is wanted."""
-    found = [_data_set(path, 0)]
-    while step := int(found[-1].keywords.get("nextdata", 0)):
+    size, start = file.seek(0, os.SEEK_END), 0
+    found = [_data_set(file, start, size)]
+    while step := count(found[-1].keywords, "nextdata", "0"):
         with located(f"data set {len(found) + 1}"):
-            if step <= found[-1].header["text_stop"] or len(found) == _MOST_DATA_SETS:
+            start += step
+            if not found[-1].text.stop <= start < size or len(found) == _MOST_DATA_SETS:
                 raise CellNoiseError(f"$NEXTDATA is {step}, which is not possible here; {_CUT_OFF}")
-            found.append(_data_set(path, found[-1].start + step))
+            found.append(_data_set(file, start, size))
     return found
 
 
-def event_bytes(path: Path, data_set: DataSet, width: int) -> bytes:
+def event_bytes(file: BinaryIO, data_set: DataSet, width: int) -> bytes:
     """The DATA segment, whose events are `width` bytes each."""
-    header, keywords = data_set.header, data_set.keywords
-    room, events = path.stat().st_size - data_set.start, int(keywords["tot"])
+    keywords, text, places = data_set
+    events = count(keywords, "tot") if "tot" in keywords else None  # FCS 2.0 need not say
+    file_size = file.seek(0, os.SEEK_END)
     # Where the two places disagree and both could be right, HEADER has been the right one.
-    places = [(header["data_start"], header["data_stop"]), _offsets(keywords, "data")]
-    for start, stop in places:
-        stated = stop - start + 1
-        size = (stated // width if keywords["tot"] == _UNCOUNTED else events) * width
-        if size == 0 and stated <= width:
-            raise CellNoiseError("the file holds no events")
-        in_text = start < header["text_stop"] and stop > header["text_start"]
+    for place in filter(None, places):
+        stated = place.stop - place.start
+        size = (stated // width if events is None else events) * width
+        in_text = place.start < text.stop - 1 and place.stop - 1 > text.start
         # Many instruments put the end one byte out.
-        if start >= _HEADER_BYTES and not in_text and 0 < size <= min(stated + 1, room - start):
-            with path.open("rb") as file:
-                file.seek(data_set.start + start)
-                content = file.read(size)
-                if stated - size < max(width, 2) or not file.read(min(stated, room) - size).strip(b"\0 "):
-                    return content
-    raise CellNoiseError(
-        f"its data do not match the {events:,} events of {width} bytes that $TOT promises; {_CUT_OFF}"
-    )
+        if not in_text and 0 < size <= min(stated + 1, file_size - place.start):
+            file.seek(place.start)
+            content = file.read(size)
+            if stated - size < max(width, 2) or not file.read(min(stated, file_size) - size).strip(b"\0 "):
+                return content
+    if not events and all(place.stop - place.start <= width for place in places):
+        raise CellNoiseError("the file holds no events")
+    promised = "whole events" if events is None else f"the {events:,} events that $TOT promises"
+    raise CellNoiseError(f"its data are not {promised}, of {width} bytes each; {_CUT_OFF}")
 
 
-def _data_set(path: Path, start: int) -> DataSet:
-    try:
-        with path.open("rb") as file:
-            text = _Text(file, only_text=True, use_header_offsets=True, nextdata_offset=start)
-    except KeyError as error:
-        raise CellNoiseError(f"the keyword ${error.args[0].upper()} is missing; {_CUT_OFF}") from None
-    except FCSParsingError:
-        raise CellNoiseError(f"its events end beyond the last byte; {_CUT_OFF}") from None
-    except (ValueError, OverflowError):
-        raise CellNoiseError(f"an offset or a count is not a number; {_CUT_OFF}") from None
-    keywords = text.text
-    if _offsets(keywords, "data")[1] > text.file_size - start and not text.header["data_stop"]:
+def count(keywords: dict[str, str], key: str, default: str = "") -> int:
+    """A keyword's whole number. Without a default, the keyword is required."""
+    text = keywords.get(key) or default
+    if not _is_count(text):
+        raise bad_keyword(key, text)
+    return int(text)
+
+
+def bad_keyword(key: str, text: str) -> CellNoiseError:
+    fault = f"cannot be {text[:40]!r}" if text else "is missing"
+    return CellNoiseError(f"the keyword ${key.upper()} {fault}; export the file again")
+
+
+def _data_set(file: BinaryIO, start: int, size: int) -> DataSet:
+    header = _read(file, range(start, start + _HEADER_BYTES))
+    text = _place(start, header[10:18], header[18:26])
+    if not text or text.stop > size:
+        raise CellNoiseError(f"its keywords lie outside the file; {_CUT_OFF}")
+    primary = _read(file, text)
+    keywords = _keywords(primary)
+    in_header = _place(start, header[26:34], header[34:42])  # zeros, for a segment that ends past 100 MB
+    in_text = _place(start, keywords.get("begindata", ""), keywords.get("enddata", ""))
+    if (in_header or in_text).stop > size + 1:
         raise CellNoiseError(f"its events end beyond the last byte; {_CUT_OFF}")
-    first, last = _offsets(keywords, "stext")
-    if _HEADER_BYTES <= first < last < min(text.file_size - start, first + _MOST_TEXT_BYTES):
-        with path.open("rb") as file:
-            more = _segment(file, start, first, last)
-            file.seek(start + text.header["text_start"])
-            if more[:1] == file.read(1):  # some instruments keep other things there
-                keywords = _keywords(more) | keywords
-    return DataSet(start, text.header, keywords)
+    more = _place(start, keywords.get("beginstext", ""), keywords.get("endstext", ""))
+    if more and more.stop <= min(size, more.start + _MOST_TEXT_BYTES):
+        supplement = _read(file, more)
+        if supplement[0] == primary[0]:  # some instruments keep other things there
+            keywords = _keywords(supplement) | keywords
+    return DataSet(keywords, text, (in_header, in_text))
 
 
-def _offsets(keywords: dict[str, str], segment: str) -> tuple[int, int]:
-    start, stop = (keywords.get(end + segment, "") for end in ("begin", "end"))
-    return (int(start), int(stop)) if re.fullmatch(r"\d{1,30} \d{1,30}", f"{start} {stop}") else (0, 0)
+def _is_count(text: str) -> bool:
+    return text.isdecimal() and len(text) < 100
 
 
-def _segment(file: BinaryIO, offset: int, start: int, stop: int) -> bytes:
-    if stop - start > _MOST_TEXT_BYTES:
+def _place(start: int, first: str, last: str) -> range:
+    """From the offsets of a segment's first and last bytes within a data set. Empty if they name none."""
+    first, last = first.strip(" \0"), last.strip(" \0")
+    if _is_count(first) and _is_count(last) and _HEADER_BYTES <= int(first) <= int(last):
+        return range(start + int(first), start + int(last) + 1)
+    return range(0)
+
+
+def _read(file: BinaryIO, place: range) -> str:
+    if len(place) > _MOST_TEXT_BYTES:
         raise CellNoiseError(f"its keywords take more than the limit of {_MOST_TEXT_BYTES / 1e6:g} MB")
-    file.seek(offset + start)
-    return file.read(stop - start + 1)
+    file.seek(place.start)
+    return file.read(len(place)).decode(errors="replace")  # UTF-8 in FCS 3.1, and ASCII before it
 
 
-def _keywords(segment: bytes) -> dict[str, str]:
+def _keywords(text: str) -> dict[str, str]:
     """Keys in lower case without "$". A doubled delimiter is part of a value, or after a key, no value."""
-    try:
-        text = segment.decode()
-    except UnicodeDecodeError:
-        text = segment.decode("latin-1")  # before FCS 3.1, each instrument chose its own
-    mark = text[0]
-    pairs = re.findall("([^{0}]*+){0}?((?:[^{0}]++|{0}{0})*+){0}?".format(re.escape(mark)), text[1:])
+    mark, doubled = text[0], text[0] * 2
+    if doubled in text:
+        pairs = re.findall("([^{0}]*+){0}?((?:[^{0}]++|{0}{0})*+){0}?".format(re.escape(mark)), text[1:])
+    else:
+        parts = text.split(mark)
+        pairs = list(zip(parts[1::2], parts[2::2], strict=False))
     return {
-        name: value.replace(mark * 2, mark).strip(" \0")
+        name: value.replace(doubled, mark).strip(" \0")
         for key, value in pairs
         if (name := key.strip(" \0").lower().removeprefix("$"))
     }
