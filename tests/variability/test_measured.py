@@ -52,7 +52,7 @@ def test_many_cells_give_the_truth():
 
 @pytest.mark.parametrize(
     ("count", "repeats"),
-    [(250, 1000), *(pytest.param(n, 2000, marks=pytest.mark.slow) for n in (30, 5000))],
+    [(250, 400), *(pytest.param(n, 2000, marks=pytest.mark.slow) for n in (30, 250, 5000))],
 )
 def test_intervals_cover_the_truth(count, repeats):
     rng = np.random.default_rng(3)
@@ -63,12 +63,47 @@ def test_intervals_cover_the_truth(count, repeats):
         assert fewest <= covered <= most
 
 
-def test_unbiased_variances_hold_for_few_cells():
-    rng = np.random.default_rng(4)
-    options = {"unbiased": True, "resamples": 200, "rng": 1}
-    found = np.array([cn.decompose_reporters(*cells(10, rng), **options).squared for _ in range(2000)])
-    truth = [50, 0.02, 0.0625, 0.0825]
-    assert (abs(found.mean(axis=0) - truth) < 5 * stats.sem(found)).all()
+@pytest.mark.parametrize(
+    ("count", "repeats"),
+    [(250, 400), *(pytest.param(n, 2000, marks=pytest.mark.slow) for n in (1000, 10_000))],
+)
+def test_intervals_cover_the_truth_of_a_long_tail(count, repeats):
+    rng, truth = np.random.default_rng(5), {"intrinsic": 0.18**0.5, "extrinsic": 1, "total": 1.18**0.5}
+    covered = dict.fromkeys(truth, 0)
+    for _ in range(repeats):
+        pair = rng.lognormal(0, np.log(2) ** 0.5, count) * rng.lognormal(0, np.log(1.09) ** 0.5, (2, count))
+        intervals = cn.decompose_reporters(*pair, resamples=200, rng=rng).intervals
+        for name, value in truth.items():
+            covered[name] += intervals[name][0] <= value <= intervals[name][1]
+    assert min(covered.values()) >= stats.binom.ppf(1e-6, repeats, 0.95)
+
+
+@pytest.mark.parametrize("count", [200, 50_001])
+def test_a_normal_mean_gets_students_interval_even_if_sorted(count):
+    values = np.sort(np.random.default_rng(1).normal(100, 2, (2, count)))
+    found, error = cn.decompose_reporters(*values, resamples=10_000, rng=1), stats.sem(values[0])
+    assert found.stderr.mean == pytest.approx(error, rel=0.04)
+    expected = stats.t.interval(0.95, count - 1, values[0].mean(), error)
+    assert found.intervals["mean"] == pytest.approx(expected, abs=0.22 * error)
+
+
+def test_constant_channels_have_no_spread():
+    found = cn.decompose_reporters(np.full(20, 3.0), np.full(20, 5.0))
+    assert list(found.intervals.values()) == [(3, 3), (0, 0), (0, 0), (0, 0)]
+
+
+def test_one_bright_cell_among_dark_ones():
+    values = np.append(np.full(99, 1e-3), 1e4)
+    found = cn.decompose_reporters(values, values, rng=1)
+    assert found.extrinsic == pytest.approx(values.std() / values.mean())
+    assert np.isfinite(list(found.intervals.values())).all()
+
+
+def test_unbiased_variances_divide_by_one_cell_fewer(pair):
+    c, y = (x[:10] / x[:10].mean() for x in pair)
+    expected = [(c - y).var(ddof=1) / 2, np.cov(c, y)[0, 1]]
+    result = cn.decompose_reporters(pair[0][:10], pair[1][:10], unbiased=True)
+    assert result.squared[1:] == pytest.approx([*expected, sum(expected)])
 
 
 def test_incomplete_cells_are_left_out_and_counted(pair):

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellnoise.estimation.bootstrap import bootstrap
 from cellnoise.measurements.channel import Channel
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
 from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed, resolve_seed, stream
+from cellnoise.variability.measured_bootstrap import bootstrap
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
 _FEWEST_CELLS = 10
@@ -62,15 +62,16 @@ def decompose_reporters(
         a, b, aa, ab, bb = averages
         # Each resample has its own means, so their uncertainty is in the intervals too.
         mean_a, mean_b = 1 + a, 1 + b
-        extrinsic = bessel * (ab - a * b) / (mean_a * mean_b)
+        scale = 2 * mean_a * mean_b
+        extrinsic = 2 * bessel * (ab - a * b) / scale
         ratio = mean_b / mean_a if normalize else means[0] / means[1]
-        total = bessel * ((aa - a * a) * ratio + (bb - b * b) / ratio) / (2 * mean_a * mean_b)
-        offset = (ratio * mean_a - mean_b) ** 2 / (2 * ratio * mean_a * mean_b)  # 0 once normalized
-        return np.array([means[0] * mean_a, total + offset - extrinsic, extrinsic, total + offset])
+        total = bessel * ((aa - a * a) * ratio + (bb - b * b) / ratio) / scale
+        if not normalize:
+            total += (ratio * mean_a - mean_b) ** 2 / (ratio * scale)
+        return np.array([means[0] * mean_a, total - extrinsic, extrinsic, total])
 
-    a, b = pairs / means[:, None] - 1
     generator = np.random.default_rng(stream(seed, "bootstrap"))
-    estimates = bootstrap(np.array([a, b, a * a, a * b, b * b]), figures, resamples, generator, executor)
+    estimates = bootstrap(pairs / means[:, None], figures, resamples, generator, executor)
     value, stderr, low, high = (Figures(*row.tolist()) for row in estimates)
     kept = np.sort(generator.choice(cells, min(cells, _PAIRS_KEPT), replace=False))
     details = {
