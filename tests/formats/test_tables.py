@@ -174,6 +174,13 @@ def test_workbooks(tmp_path):
         pairs(read_table(path, sheet="M22 Copy"))
 
 
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_number_in_a_workbook_is_never_taken_for_thousands(tmp_path, decimal):
+    frame = pd.DataFrame({"wells": ["1,2", "3,4"], "level": [1.234, 5.678]})
+    frame.to_excel(tmp_path / "cells.xlsx", index=False)
+    assert read_table(tmp_path / "cells.xlsx", decimal=decimal)["level"].tolist() == [1.234, 5.678]
+
+
 def test_a_dataframe_is_tidied_and_left_unchanged():
     frame = pd.DataFrame({" cfp ": ["1234.5", " 2.25", -3.5], "YFP": [20, 30, 45]})
     before = frame.copy()

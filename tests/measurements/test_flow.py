@@ -63,6 +63,12 @@ def test_compensation_undoes_spillover_and_keeps_marks(small):
         small.compensate(100 * small.spillover)
 
 
+def test_a_missing_reading_spoils_only_the_signals_that_need_it():
+    sample = cn.read_flow(pd.DataFrame({"A": [10, np.nan, 10], "B": [7, 7, np.nan]}))
+    done = sample.compensate(pd.DataFrame([[1, 0.5], [0, 1]], columns=["A", "B"]))
+    np.testing.assert_array_equal(done.values, [[10, 2], [np.nan, np.nan], [10, np.nan]])
+
+
 def test_a_ratio_keeps_censoring_and_counts_what_has_none(small):
     ratio = small.with_ratio("A", "B").channel("a/b")
     assert ratio.values.tolist() == [100 / 30, 1023 / 300]

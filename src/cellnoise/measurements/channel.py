@@ -101,6 +101,11 @@ def as_channel(values: Any, name: str = "values") -> Channel:
     return Channel(name, known, none, none, missing=len(array) - len(known))
 
 
+def loosely(name: object) -> str:
+    """A channel's or a column's name as it is matched: without letter case or spaces."""
+    return "".join(str(name).split()).casefold()
+
+
 def describe_counts(counts: dict[str, int]) -> str:
     """A channel's `counts` in words."""
     text = (

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cellnoise.measurements import gates
-from cellnoise.measurements.channel import Channel, Mask
-from cellnoise.measurements.spillover import stored_spillover, unmixing
+from cellnoise.measurements.channel import Channel, Mask, loosely
+from cellnoise.measurements.spillover import stored_spillover, unmixed, unmixing
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
@@ -130,15 +130,10 @@ class FlowSample(Displayed):
             if len(set(places)) < len(places):
                 raise CellNoiseError("it names a channel twice")
         values, marks, detectors = self.values.copy(), dict(self.marks), list(self.detectors)
-        for at, column in zip(places, inverse.T, strict=True):
-            sources = np.flatnonzero(column)
-            if len(sources) > 1 or column[sources[0]] != 1:
-                before = self._whole(at)
-                with np.errstate(invalid="ignore", over="ignore"):
-                    values[:, at] = np.einsum(
-                        "ec,c->e", self.values[:, np.take(places, sources)], column[sources]
-                    )
-                marks[at], detectors[at] = (before.saturated, before.floored), Detector(*detectors[at][:2])
+        values[:, places] = unmixed(values[:, places], inverse)
+        for at in np.compress((inverse != np.eye(len(places))).any(axis=0), places).tolist():
+            before = self._whole(at)
+            marks[at], detectors[at] = (before.saturated, before.floored), Detector(*detectors[at][:2])
         step = f"compensated by {'the stored' if spillover is None else 'a given'} matrix of {listing(names)}"
         changed = replace(self, values=values, detectors=tuple(detectors), marks=marks)
         return replace(changed, compensated=True, history=(*self.history, step))
@@ -150,7 +145,7 @@ class FlowSample(Displayed):
         """
         above, below = self._place(numerator), self._place(denominator)
         name = str(name or f"{self.channels[above]}/{self.channels[below]}")
-        if _key(name) in map(_key, self.channels):
+        if loosely(name) in map(loosely, self.channels):
             raise CellNoiseError(f"there is a channel {name!r} already; give the ratio another name")
         size = self._whole(below)
         kept = self._gated(
@@ -198,7 +193,7 @@ class FlowSample(Displayed):
 
     def _place(self, name: str) -> int:
         names, labels = self.channels, [detector.label for detector in self.detectors]
-        for known, spell in ((names, str), (names, _key), (labels, str), (labels, _key)):
+        for known, spell in ((names, str), (names, loosely), (labels, str), (labels, loosely)):
             found = [at for at, other in enumerate(known) if other and spell(other) == spell(name)]
             if len(found) > 1:
                 raise CellNoiseError(
@@ -229,7 +224,7 @@ class FlowSample(Displayed):
             raise CellNoiseError(f"no event has {gate}; gates take values on the linear scale")
         return replace(
             self,
-            values=self.values[inside],
+            values=self.values.compress(inside, axis=0),
             marks={at: (high[inside], low[inside]) for at, (high, low) in self.marks.items()},
             history=(*self.history, f"kept {gate}: {lost:,} gated out"),
             gated_out=self.gated_out + lost,
@@ -244,7 +239,3 @@ def _saturated(values: Floats, detector: Detector) -> Mask:
     largest = values[beyond].max()
     pile: Mask = values == largest
     return pile if pile.sum() > 1 or largest == detector.top else np.zeros_like(pile)
-
-
-def _key(name: object) -> str:
-    return "".join(str(name).split()).casefold()

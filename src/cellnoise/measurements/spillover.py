@@ -44,3 +44,12 @@ def unmixing(spillover: Any) -> tuple[list[str], Floats]:
     if np.linalg.cond(matrix) > 1e8:
         raise CellNoiseError("the spillover matrix cannot be inverted; two of its dyes look alike")
     return names, np.linalg.inv(matrix).astype(np.float64)
+
+
+def unmixed(readings: Floats, inverse: Floats) -> Floats:
+    """Each dye's own signal. A reading without a value spoils only the signals that need it."""
+    unknown = ~np.isfinite(readings)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not unknown.any():
+            return readings @ inverse
+        return np.where(unknown @ (inverse != 0), np.nan, np.where(unknown, 0, readings) @ inverse)

@@ -1,6 +1,7 @@
 """Units of time. Frames, and times whose unit is unknown, convert to nothing else."""
 
 import re
+from functools import lru_cache
 
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, listing
@@ -19,6 +20,7 @@ _SPELLINGS = {
 }
 
 
+@lru_cache
 def unit_named(word: str) -> str | None:
     """The unit that a word spells, if any."""
     return next((u for u, form in _SPELLINGS.items() if re.fullmatch(form, word.strip(), re.I)), None)

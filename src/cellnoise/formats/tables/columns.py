@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cellnoise.formats.tables.numerals import is_number, parse
+from cellnoise.measurements.channel import loosely
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
 
@@ -13,7 +14,7 @@ def find_column(table: pd.DataFrame, *names: str) -> str:
     columns = list(table.columns)
     for name in names:
         found = [column for column in columns if column == name.strip()]
-        found = found or [column for column in columns if _key(column) == _key(name)]
+        found = found or [column for column in columns if loosely(column) == loosely(name)]
         if len(found) > 1:
             places = [str(at) for at, column in enumerate(columns, 1) if column in found]
             raise CellNoiseError(f"columns {listing(places)} are all named {name!r}; rename all but one")
@@ -36,10 +37,6 @@ def numeric_column(table: pd.DataFrame, name: str, *, missing: bool = False) -> 
             what = "has no value" if np.isnan(values[at]) else "is infinite"
             raise CellNoiseError(f"row {column.index[at]} {what}; give it a number, or delete the row")
     return values
-
-
-def _key(name: str) -> str:
-    return "".join(name.split()).casefold()
 
 
 def _from_text(column: "pd.Series[str]", mark: str | None) -> Floats:

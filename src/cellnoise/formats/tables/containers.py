@@ -23,8 +23,11 @@ _STREAMS: dict[str, Callable[[io.BytesIO], Any]] = {".gz": gzip.open, ".xz": lzm
 _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, lzma.LZMAError, zlib.error, zipfile.BadZipFile)
 
 
-def table_bytes(path: Path, sheet: str | None) -> bytes:
-    """Delimited text. A sheet comes out as CSV, so that all tables are read by the same rules."""
+def table_bytes(path: Path, sheet: str | None, mark: str | None) -> tuple[bytes, str | None]:
+    """Delimited text, and its decimal mark if that is known.
+
+    A sheet comes out as CSV, so that all tables are read by the same rules.
+    """
     content, suffix = read_bytes(path, MOST_BYTES), path.suffix.lower()
     try:
         if suffix in _STREAMS:
@@ -34,14 +37,14 @@ def table_bytes(path: Path, sheet: str | None) -> bytes:
         elif suffix == ".zip":
             content, suffix = _only_member(content)
         if suffix in _WORKBOOKS:
-            return _sheet_as_csv(content, sheet)
+            return _sheet_as_csv(content, sheet, mark)
     except _DAMAGE as error:
         raise CellNoiseError(f"cannot unpack it as {suffix} ({error}); copy or save it again") from None
     if suffix in (".xls", ".ods", ".numbers"):
         raise CellNoiseError(f"cannot read {suffix} workbooks; save it as .xlsx or CSV")
     if sheet is not None:
         raise CellNoiseError("only an .xlsx workbook has sheets; leave out the sheet's name")
-    return content
+    return content, mark
 
 
 def _check_size(size: int) -> None:
@@ -65,7 +68,8 @@ def _only_member(content: bytes) -> tuple[bytes, str]:
             return member.read(MOST_BYTES), Path(names[0]).suffix.lower()
 
 
-def _sheet_as_csv(content: bytes, name: str | None) -> bytes:
+def _sheet_as_csv(content: bytes, name: str | None, mark: str | None) -> tuple[bytes, str | None]:
+    """A cell that holds a number is in no doubt, so it is written with the mark that it will be read by."""
     import openpyxl
 
     _archive(content).close()
@@ -78,11 +82,15 @@ def _sheet_as_csv(content: bytes, name: str | None) -> bytes:
                 cells = list(row)
                 while cells and cells[-1] is None:
                     cells.pop()
+                for at, cell in enumerate(cells):
+                    if isinstance(cell, float):
+                        mark = mark or "."
+                        cells[at] = repr(cell).replace(".", mark)
                 writer.writerow(cells)
                 _check_size(text.tell())
     except (LookupError, ValueError, TypeError, SyntaxError) as error:
         raise CellNoiseError(f"cannot read the workbook ({error}); save it again as .xlsx or CSV") from None
-    return text.getvalue().encode()
+    return text.getvalue().encode(), mark
 
 
 def _has_numbers(sheet: Any) -> bool:

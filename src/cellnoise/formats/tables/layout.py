@@ -13,6 +13,7 @@ from cellnoise.runtime.errors import CellNoiseError
 Row = list[str]
 
 _SAMPLED_ROWS = 300
+_SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS = 200_000, 30  # a column for each cell makes rows long
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h|hours?|days?", re.IGNORECASE
 )
@@ -33,8 +34,9 @@ def find_layout(content: bytes, header: int | None) -> Layout:
     """Judge from the first rows. `header` is the header's row, counted from 1, or 0 for none."""
     separator, rows = _split(content)
     if header is None:
-        header = _header_row(rows)
-        start = header or _first_data_row(rows)
+        numeric = _numeric_columns(rows)
+        header = _header_row(rows, numeric)
+        start = header or _first_data_row(rows, numeric)
     elif header > len(rows):
         raise CellNoiseError(f"the header must be within the first {len(rows)} rows, got row {header}")
     else:
@@ -43,7 +45,7 @@ def find_layout(content: bytes, header: int | None) -> Layout:
         return Layout(separator, None, start, rows[start:], [])
     names = [name.removeprefix("# ") for name in rows[header - 1]]
     start += _further_header_rows(names, rows[start:])
-    body = [row for row in rows[start:] if any(row)]
+    body = list(filter(any, rows[start:]))
     if body and all(len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(body, 1)):
         names = ["", *names]  # R writes no name above its row numbers
     units = rows[start - 1] if header < start <= len(rows) else []
@@ -52,26 +54,30 @@ def find_layout(content: bytes, header: int | None) -> Layout:
 
 def _rows(content: bytes, separator: str) -> list[Row]:
     lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
-    records = islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _SAMPLED_ROWS)
-    return [[cell.strip() for cell in record] for record in records]
+    rows, cells = [], 0
+    for record in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), _SAMPLED_ROWS):
+        rows.append(list(map(str.strip, record)))
+        cells += len(record)
+        if cells > _SAMPLED_CELLS and len(rows) >= _FEWEST_SAMPLED_ROWS:
+            break
+    if not any(map(any, rows)):
+        raise CellNoiseError("the table is empty")
+    return rows
 
 
 def _split(content: bytes) -> tuple[str, list[Row]]:
     """Commas come last, since they may be decimal marks."""
     for separator in "\t;|,":
-        rows = _rows(content, separator)
-        filled = [row for row in rows if any(row)]
-        if not filled:
-            raise CellNoiseError("the table is empty")
-        if 2 * sum(len(row) > 1 for row in _lower_half(filled)) > len(_lower_half(filled)):
-            if separator == "," and _one_column_with_commas(filled):
-                break
-            return separator, rows
+        if separator.encode() in content:
+            rows = _rows(content, separator)
+            data = _lower_half(rows)
+            splits = 2 * sum(len(row) > 1 for row in data) > len(data)
+            if splits and not (separator == "," and _one_column_with_commas(list(filter(any, rows)))):
+                return separator, rows
     rows = _rows(content, "\t")
-    cells = [row[0] for row in _lower_half(rows) if row]
-    if all(" " in cell and all(map(is_number, cell.split())) for cell in cells) and not all(
-        map(is_number, cells)
-    ):
+    cells = [row[0] for row in _lower_half(rows)]
+    spaced = all(" " in cell and all(map(is_number, cell.split())) for cell in cells)
+    if spaced and not all(map(is_number, cells)):  # as 1 234 is
         return " ", _rows(content, " ")
     return "\t", rows
 
@@ -85,17 +91,21 @@ def _one_column_with_commas(rows: list[Row]) -> bool:
 
 def _lower_half(rows: list[Row]) -> list[Row]:
     """Rows that are data, if any are."""
-    filled = [row for row in rows if any(row)]
+    filled = list(filter(any, rows))
     return filled[len(filled) // 2 :]
 
 
 def _extent(row: Row) -> int:
-    return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
+    """The number of cells up to the last that is filled."""
+    extent = len(row)
+    while extent and not row[extent - 1]:
+        extent -= 1
+    return extent
 
 
 def _numeric_columns(rows: list[Row]) -> set[int]:
     votes: Counter[int] = Counter()
-    voters = 20 if max(map(len, rows), default=0) < 1000 else 4  # a column for each cell makes rows long
+    voters = 20 if max(map(len, rows), default=0) < 1000 else 4
     for row in _lower_half(rows)[-voters:]:
         for place, cell in enumerate(row):
             if cell not in MISSING:
@@ -103,9 +113,8 @@ def _numeric_columns(rows: list[Row]) -> set[int]:
     return {place for place, lead in votes.items() if lead > 0}
 
 
-def _first_data_row(rows: list[Row]) -> int:
+def _first_data_row(rows: list[Row], numeric: set[int]) -> int:
     """The place of the first row with numbers, and no text, where the rows below have numbers."""
-    numeric = _numeric_columns(rows)
     notes_are_data = all(map(_is_note, _lower_half(rows)))
     for at, row in enumerate(rows):
         cells = [cell for place, cell in enumerate(row) if place in numeric and cell not in MISSING]
@@ -120,15 +129,14 @@ def _is_note(row: Row) -> bool:
     return bool(row) and (row[0].startswith(("# ", "sep=")) or row[0].endswith(":") or ": " in row[0])
 
 
-def _header_row(rows: list[Row]) -> int:
+def _header_row(rows: list[Row], numeric: set[int]) -> int:
     """The header's row number, or 0. It heads the last block of wide rows above the data."""
-    numeric = _numeric_columns(rows)
     width = Counter(map(_extent, _lower_half(rows))).most_common(1)[0][0]
     # A title fills one cell; a header reaches the last column, or all but R's row numbers.
     wide = [at for at, row in enumerate(rows) if _extent(row) >= max(width - 1, min(width, 2))]
     if not numeric:
         return next((at + 1 for at in wide if not _is_note(rows[at])), wide[0] + 1)
-    first = _first_data_row(rows)
+    first = _first_data_row(rows, numeric)
     above = [at for at in wide if at < first and not all(cell in MISSING for cell in rows[at])]
     above = [at for at in above if not _is_note(rows[at]) or not any(map(is_number, rows[at]))]
     if not above:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>")
+MISSING = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>"}
 OTHER_MARK = {".": ",", ",": "."}
 
 _GROUPING = " \u00a0\u202f\u2009'’"
@@ -11,17 +12,18 @@ _GROUPING = " \u00a0\u202f\u2009'’"
 
 def _pattern(mark: str) -> re.Pattern[str]:
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{OTHER_MARK[mark]}{_GROUPING}][0-9]{{3}})+"
-    digits = rf"(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    digits = rf"(?:{grouped}|[0-9]++)(?:[{mark}][0-9]*+)?|[{mark}][0-9]++"
     return re.compile(rf"[-+−]?(?:(?:{digits})(?:[eE][-+−]?[0-9]+)?|[iI]nf)")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
+_EITHER = re.compile("|".join(pattern.pattern for pattern in _PATTERNS.values()))
 _TO_PLAIN = {mark: str.maketrans(f"{mark}−", ".-", other + _GROUPING) for mark, other in OTHER_MARK.items()}
 
 
 def is_number(text: str) -> bool:
     """Whether the text is a number with either decimal mark."""
-    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+    return bool(_EITHER.fullmatch(text))
 
 
 def parse(text: str, mark: str | None) -> float | None:
@@ -32,15 +34,25 @@ def parse(text: str, mark: str | None) -> float | None:
     return float(text.translate(_TO_PLAIN[mark])) if _PATTERNS[mark].fullmatch(text) else None
 
 
-def decimal_mark(cells: Counter[str]) -> str | None:
+def parse_all(texts: list[str], mark: str | None) -> list[float] | None:
+    """The numbers, with NaN for an empty text, or None unless every one is a number."""
+    if mark is None:
+        return parse_all(texts, ".") if all(parse(text, None) is not None for text in texts if text) else None
+    if not all(map(_PATTERNS[mark].fullmatch, filter(None, texts))):
+        return None
+    plain = "\n".join(texts).translate(_TO_PLAIN[mark]).split("\n")  # far faster than one at a time
+    return [float(text or "nan") for text in plain] if texts else []
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells prove. 1,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
     proofs, doubts = Counter[str](), Counter[str]()
-    for cell, count in cells.items():
-        fitting = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(cell)]
-        if len(fitting) == 1:
-            proofs[fitting[0]] += count
-        elif fitting:
-            doubts.update({mark: count for mark in fitting if mark in cell})
+    for cell, count in Counter(cells).items():
+        point, comma = _PATTERNS["."].fullmatch(cell), _PATTERNS[","].fullmatch(cell)
+        if not (point and comma):
+            proofs["." if point else "," if comma else ""] += count
+        elif "." in cell or "," in cell:
+            doubts["." if "." in cell else ","] += count
     for mark, other in OTHER_MARK.items():
         # A mistyped cell or two must not turn a whole column of 1.234 into thousands.
         if proofs[mark] - proofs[other] > doubts[other] / 4:

@@ -4,11 +4,9 @@ import csv
 import io
 import os
 import re
-from collections import Counter
 from collections.abc import Callable
-from itertools import compress
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +22,7 @@ TableSource = PathLike | pd.DataFrame
 
 MOST_CELLS = 200_000_000
 
+_MANY_COLUMNS = 100
 _SUMMARY = re.compile(r"(grand )?totals?:?|(sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
 _NO_MARK = "\x01"  # leaves fractions as text, until all rows have been seen
 _NOT_TEXT = "this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx"
@@ -59,11 +58,11 @@ def read_table(
     if not isinstance(source, str | os.PathLike):
         raise CellNoiseError(f"expected a table's file name or a DataFrame, got {type(source).__name__}")
     with located(str(source)):
-        content = table_bytes(Path(source), sheet)
+        content, mark = table_bytes(Path(source), sheet, decimal)
         if b"\0" in content:
             raise CellNoiseError(_NOT_TEXT)
         try:
-            return _read(content, find_layout(content, header), decimal, text)
+            return _read(content, find_layout(content, header), mark, text)
         except UnicodeDecodeError:
             raise CellNoiseError(_NOT_TEXT) from None
         except (csv.Error, pd.errors.ParserError) as error:
@@ -85,29 +84,26 @@ def _read(
     width = max(map(len, [given or [""], *layout.sample]))
     names = _names(given, width)
     labels = _places(names, text)
-    cells = [cell for row in layout.sample for at, cell in enumerate(row) if at not in labels][:5000]
-    mark = mark or numerals.decimal_mark(Counter(cells))
-    # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
-    numbers = "".join(filter(numerals.is_number, cells))
-    in_doubt = layout.separator == ";" or "," in numbers
-    if mark is None and not in_doubt and "." in numbers:
-        mark = "."
-    if width * (content.count(b"\n") or content.count(b"\r")) > MOST_CELLS:
+    sample = (cell for row in layout.sample for at, cell in enumerate(row) if at not in labels)
+    mark, read_by = (mark, mark) if mark else _mark_from_sample(list(islice(sample, 5000)), layout.separator)
+    if width * len(content) > MOST_CELLS < width * (content.count(b"\n") or content.count(b"\r")):
         raise CellNoiseError(f"the table has more than the limit of {MOST_CELLS:,} cells; split it")
     table = pd.read_csv(
         io.BytesIO(content),
         sep=layout.separator,
         names=range(width),
-        dtype=dict.fromkeys(labels, object),
+        dtype=dict.fromkeys(labels, object) or None,
         skiprows=layout.start,
-        decimal=mark or (_NO_MARK if in_doubt else "."),
+        decimal=read_by,
         encoding="utf-8-sig",
         skip_blank_lines=False,
-        skipinitialspace=True,
+        skipinitialspace=b" " in content,
         keep_default_na=False,
-        na_values=numerals.MISSING,
+        na_values=list(numerals.MISSING),
         low_memory=False,
     )
+    if width > _MANY_COLUMNS:
+        table = table.copy()  # which joins the columns into blocks, so that they are not handled one by one
     table.index = pd.RangeIndex(layout.start + 1, layout.start + 1 + len(table), name="row")
     if unnamed := [place for place in range(width) if place >= len(given) or not given[place]]:
         filled = table[unnamed].notna()
@@ -118,6 +114,17 @@ def _read(
         table = table.loc[:, ~table.columns.isin(list(compress(unnamed, ~used)))]
     units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit}
     return _tidy(table, names, mark, labels, units)
+
+
+def _mark_from_sample(cells: list[str], separator: str) -> tuple[str | None, str]:
+    """The decimal mark if the first rows settle it, and the one for pandas to read by."""
+    if mark := numerals.decimal_mark(cells):
+        return mark, mark
+    # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
+    numbers = "".join(filter(numerals.is_number, cells))
+    if separator == ";" or "," in numbers:
+        return None, _NO_MARK
+    return "." if "." in numbers else None, "."
 
 
 def _too_many_values(row: object) -> CellNoiseError:
@@ -136,35 +143,29 @@ def _tidy(
     table: pd.DataFrame, names: list[str], mark: str | None, labels: set[int], units: dict[str, str]
 ) -> pd.DataFrame:
     """Trim text, drop blank rows, and convert numbers that pandas could not, such as 1,234.5."""
-    distinct: dict[Any, tuple[Any, list[Any]]] = {}
+    # For each column of text: its distinct cells, and which of them each row has. The last is the empty one.
+    texts, codes = {}, {}
     for place, kind in zip(table.columns, table.dtypes, strict=True):
         if kind.kind == "O":
-            codes, found = pd.factorize(table[place])
-            texts = [str(cell).strip() for cell in found.tolist()]
-            distinct[place] = codes, [None if text in numerals.MISSING else text for text in texts]
-    numeric = [
-        p
-        for p, (_, texts) in distinct.items()
-        if p not in labels and all(numerals.is_number(t) for t in texts if t)
-    ]
+            codes[place], found = pd.factorize(table[place])
+            trimmed = (str(cell).strip() for cell in found.tolist())
+            texts[place] = [*("" if cell in numerals.MISSING else cell for cell in trimmed), ""]
+    numeric = {p for p in texts if p not in labels and all(map(numerals.is_number, filter(None, texts[p])))}
     if mark is None:
-        seen = (
-            cells[code] or ""
-            for codes, cells in map(distinct.__getitem__, numeric)
-            for code in codes[codes >= 0]
-        )
-        mark = numerals.decimal_mark(Counter(seen))
-    for place, (codes, cells) in distinct.items():
-        values = [numerals.parse(t, mark) if t else np.nan for t in cells] if place in numeric else [None]
-        # A missing cell has code -1, which picks the entry added at the end.
+        mark = numerals.decimal_mark(chain(*(np.array(texts[p], object)[codes[p]] for p in numeric)))
+    for place, cells in texts.items():
+        if place in numeric and (numbers := numerals.parse_all(cells, mark)):
+            table[place] = np.array(numbers)[codes[place]]
+            continue
+        words = np.array([cell or None for cell in cells], object)
         if place in labels:
-            tidied, categories = pd.factorize(np.array([*cells, None], dtype=object))
-            table[place] = pd.Categorical.from_codes(tidied[codes], pd.Index(categories))
-        elif None in values:
-            table[place] = np.array([*cells, None], dtype=object)[codes]
+            tidied, categories = pd.factorize(words)
+            table[place] = pd.Categorical.from_codes(tidied[codes[place]], pd.Index(categories))
         else:
-            table[place] = np.array([*values, np.nan])[codes]
-    table = table.dropna(how="all").set_axis([names[int(place)] for place in table.columns], axis=1)
+            table[place] = words[codes[place]]
+    if table.iloc[:, :1].isna().to_numpy().all(axis=1).any():  # spares most tables a look at every cell
+        table = table.dropna(how="all")
+    table = table.set_axis([names[int(place)] for place in table.columns], axis=1)
     if table.empty:
         raise CellNoiseError("the table has no rows of data")
     _refuse_summary(table)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
@@ -27,12 +28,14 @@ _NOT_A_VALUE = r"(position|pos|centroid|center|centre)?[xyz]|.*locationcenter[xy
 _MEAN_INTENSITY = r"meanintensity(ch)?\d*|.*intensitymeanintensity(?!edge).*"
 
 
+@lru_cache(maxsize=2**16)  # each name is tried against dozens of patterns
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()).replace("μ", "u")
 
 
 def matching(names: Iterable[str], pattern: str) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, plain(name))]
+    fits = re.compile(pattern).fullmatch
+    return [name for name in names if fits(plain(name))]
 
 
 def one(what: str, option: str, names: list[str]) -> str | None:
@@ -111,8 +114,8 @@ def value_column(table: pd.DataFrame, taken: list[str | None], *, export: bool) 
     """The only column that could be the measurement. In a tracker's export that is a mean intensity."""
     spoken_for = "|".join([_NOT_A_VALUE, _DIVISION, FRAME, "track|lineage"])
     known = {*taken, *time_columns(table), *matching(table.columns, spoken_for)}
-    names = [name for name in table.columns if name not in known and not is_label(name)]
-    names = [name for name in names if _has_numbers(table[find_column(table, name)])]
+    free = ((str(name), column) for name, column in table.items() if name not in known)
+    names = list({name: None for name, column in free if not is_label(name) and _has_numbers(column)})
     if export:
         names = matching(names, _MEAN_INTENSITY) or matching(names, ".*intensity.*")
     return required("values", "value", one("value", "value", names), table)
