@@ -1,15 +1,14 @@
 """A quick deterministic look ahead, to tell a runaway from a run that is merely long."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from cellnoise.kinetics.rates import Flow, RateEquations
+from cellnoise.kinetics.dilution import TYPICAL_LOSS, dilution
+from cellnoise.kinetics.rates import RateEquations
 from cellnoise.kinetics.trajectory import Trajectory
 from cellnoise.model import Model
-from cellnoise.model.expressions import Name, call
 from cellnoise.runtime.errors import CellNoiseError
 
 MAX_RISE = 1e10
@@ -40,11 +39,14 @@ def forecast(model: Model, values: Mapping[str, float], until: float) -> Forecas
     Fluctuating parameters keep their present values, and whatever is due now is taken to have happened.
     """
     division = model.division
-    if division and division.rate and any(name in model.parameters for name, _ in division.reset):
+    at_a_rate = division and division.rate  # the trajectory itself divides after a period
+    if division and at_a_rate and any(name in model.parameters for name, _ in division.reset):
         return None
     try:
         with np.errstate(all="ignore"):
-            equations = RateEquations(model, taper=True, extra=_dilution(model))
+            equations = RateEquations(
+                model, taper=True, extra=dilution(model, TYPICAL_LOSS) if at_a_rate else ()
+            )
             trajectory = Trajectory(equations, values, rtol=1e-5, rng=np.random.default_rng(0))
             trajectory.events.held = trajectory.events.truths(trajectory.values())
             return _followed(trajectory, until)
@@ -68,17 +70,3 @@ def _followed(trajectory: Trajectory, until: float) -> Forecast | None:
         if trajectory.work > budget:
             return None
     return Forecast(None, fired, trajectory.time)
-
-
-def _dilution(model: Model) -> list[Flow]:
-    """Division at a rate as steady flows. Along a lineage, each halving takes ln 2 off the logarithm."""
-    if not model.division or not model.division.rate:
-        return []
-    rate = model.expand(model.division.rate)
-    flows: list[Flow] = [(call("*", rate, Name(s), math.log(2)), {s: -1}) for s in model.division.partition]
-    for name, value in model.division.reset:
-        flows += [
-            (call("*", rate, Name(name)), {name: -1}),
-            (call("*", rate, model.expand(value)), {name: 1}),
-        ]
-    return flows

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellnoise.kinetics.conservation import conservation
+from cellnoise.kinetics.dilution import MEAN_LOSS, dilution
 from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.model import LogNormalOU, Model, Series, Static
-from cellnoise.model.expressions import TIME, Name, call
+from cellnoise.model.expressions import TIME, Name
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
@@ -108,14 +110,16 @@ def _points(model: Model, values: dict[str, float]) -> tuple[RateEquations, list
 
 
 def diluted_equations(model: Model) -> RateEquations:
-    """The rate equations, with division taken as steady dilution."""
-    dilution = []
-    if division := model.division:
-        rate = (
-            call("*", 0.5, division.rate) if division.rate else call("/", math.log(2), division.period or 1)
-        )
-        dilution = [(call("*", model.expand(rate), Name(name)), {name: -1}) for name in division.partition]
-    return RateEquations(model, taper=True, extra=dilution)
+    """The rate equations, with division taken as steady dilution.
+
+    A reset within a conserved pool is left out, so that states near a fixed point keep the pool's total.
+    """
+    flows = dilution(model, MEAN_LOSS)
+    if model.division and model.division.reset:
+        pooled = np.array(model.species)[conservation(model.species, model.changes).laws.any(axis=0)]
+        kept = set(pooled.tolist()).difference(model.division.partition)
+        flows = [(law, change) for law, change in flows if kept.isdisjoint(change)]
+    return RateEquations(model, taper=True, extra=flows)
 
 
 def _relaxation_in_tails(model: Model, species: str, source: Static | LogNormalOU) -> float:
