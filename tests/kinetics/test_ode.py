@@ -97,10 +97,16 @@ def test_what_has_almost_died_out_grows_back():
     assert integrate(model, [80])["X"] == close([7])
 
 
-@pytest.mark.parametrize("trigger", ["time >= 2", "time > 2", "time == 2", "2*time >= 4"])
+@pytest.mark.parametrize("trigger", ["time >= 2", "time == 2", "2*time >= 4"])
 def test_an_output_at_an_event_shows_the_state_after_it(trigger):
     run = integrate(cn.Model("X -> ; X", events=cn.Event(trigger, {"X": 50})), [1, 2, 3])
     assert run["X"] == close([0, 50, 50 / math.e])
+
+
+@pytest.mark.parametrize("when", [0, 0.3, 2])
+def test_an_output_at_a_strict_trigger_shows_the_state_before_it(when):
+    model = cn.Model("X -> ; X", events=cn.Event(f"time > {when}", {"X": 50}))
+    assert integrate(model, [when, when + 1])["X"] == close([0, 50 / math.e])
 
 
 def test_a_threshold_resets_again_and_again():
@@ -129,9 +135,9 @@ def test_division_halves_and_resets():
     assert run["Y"] == close([0, 8, 12, 14])
 
 
-def test_an_event_goes_before_a_division_of_the_same_moment():
+def test_an_event_follows_a_division_of_the_same_moment():
     parts = {"events": cn.Event("time >= 2", {"X": 10}), "division": cn.Division(period=2, partition="X")}
-    assert integrate(cn.Model("-> X; 0", **parts), [2])["X"].tolist() == [5]
+    assert integrate(cn.Model("-> X; 0", **parts), [2])["X"].tolist() == [10]
 
 
 @pytest.mark.parametrize("interpolation", ["step", "linear"])
@@ -162,7 +168,8 @@ def test_a_series_can_trigger_an_event():
         (["-> X; 10*(X < 5)", "X -> ; X"], "switches back and forth"),
     ],
 )
-def test_a_run_that_cannot_go_on_says_where(lines, message):
+def test_a_run_that_cannot_go_on_says_where(lines, message, monkeypatch):
+    monkeypatch.setattr("cellnoise.kinetics.ode._REVIEW_STEPS", 2000)  # the same verdict, sooner
     with pytest.raises(cn.SimulationError, match=message):
         integrate(cn.Model(lines, initial={"X": 1}), [10])
 

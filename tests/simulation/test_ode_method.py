@@ -8,6 +8,7 @@ from scipy import stats
 import cellnoise as cn
 from cellnoise.runtime.errors import CellNoiseError, ModelError, SimulationError
 from cellnoise.simulation import ode
+from cellnoise.simulation.request import Request
 
 TIMES = np.array([0, 0.5, 2, 6])
 MODEL = cn.Model(["-> X; k", "X -> ; d*X"], {"k": 10, "d": 1}, rules={"flux": "d*X + time"})
@@ -77,6 +78,44 @@ def test_an_event_sets_the_level_of_a_fluctuating_parameter():
     runs = run(MODEL.replace(events=cn.Event("time >= 1", {"k": 30}), noise=noise), 3, species="k")
     np.testing.assert_allclose(runs["k"][:, -1], 3 * runs["k"][:, 0])
     assert len(np.unique(runs["k"][:, 0])) == 3
+
+
+@pytest.mark.parametrize("cells", [1, 5])
+def test_events_at_outputs_and_divisions_fall_as_in_the_exact_methods(cells):
+    events = [cn.Event("time >= 2", {"X": 1000}), cn.Event("time > 2", {"X": 0})]
+    model = cn.Model("-> X; 0", events=events, division=cn.Division(period=2, partition="X"))
+    runs = run(model, cells, [2, 3], initial={"X": np.arange(cells)})
+    assert runs["X"].values.tolist() == [[1000, 0]] * cells
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"events": [cn.Event("time % 2 >= 1", {"k": 0}), cn.Event("time % 2 < 1", {"k": 20})]},
+        {"events": cn.Event("X > 4", {"X": "X/2", "n": "n + 1"})},
+        {"events": cn.Event("X > 4 && X < 4.0001", {"n": "time"})},
+        {"events": [cn.Event("time > n", {"X": 0, "n": "n + d"}), cn.Event("X <= 0 && n > 2", {"k": 5})]},
+        {"reactions": ["-> X; k*(time > 2) + d*1e4*exp(-((time - 1)/1e-3)^2)", "X -> ; d*X*(2 + sin(time))"]},
+        {"division": cn.Division(period=0.7, partition="X", reset={"n": "n + X"})},
+        {"noise": cn.Series("d", [1, 2, 2, 5], [1, 3, 0, 1]), "events": cn.Event("d > 2", {"X": 0})},
+    ],
+)
+def test_cells_stepped_side_by_side_agree_with_a_cell_alone(change, monkeypatch):
+    noise = cn.LogNormalOU("d", cv=0.5, tau=20)
+    model = MODEL.replace(**{"parameters": {"k": 10, "d": 1, "n": 0}, "noise": noise, **change})
+    alone = run(model, species=["X", "n", "d"])
+    monkeypatch.delattr(ode, "integrate")
+    among = run(model, 4, species=["X", "n", "d"], initial={"X": [0, 1, 2, 3]})
+    for name in alone:
+        np.testing.assert_allclose(among[name][0], alone[name][0], rtol=1e-6)
+
+
+def test_a_part_of_an_ensemble_has_the_same_cells():
+    model = MODEL.replace(noise=cn.LogNormalOU("k", cv=1, tau=5), events=cn.Event("X > 6", {"X": 3}))
+    whole, part = np.empty((6, len(TIMES))), np.empty((1, len(TIMES)))
+    ode.run_ode(Request(model, TIMES, 6, {}, 1, 1, {"X": whole}))
+    ode.run_ode(Request(model, TIMES, 1, {}, 1, 1, {"X": part}, 5))
+    np.testing.assert_array_equal(part, whole[5:])
 
 
 def test_refusals():

@@ -52,8 +52,7 @@ class Crossings:
             return None
         times = _between(start, end, _COARSE)
         values = course(times)
-        gaps = _table(self._gaps, values)
-        if (np.abs(gaps[:, 1:-1]) < 2 * np.abs(np.diff(gaps, 2))).any():  # it may dip across between samples
+        if self._may_dip(values):
             times = _between(start, end, _FINE)
             values = course(times)
         truths = _table(self._truths, values)
@@ -70,16 +69,27 @@ class Crossings:
             values = course(times)
             truths = _table(self._truths, values)
 
+    def may_change(self, course: Course, starts: Floats, ends: Floats) -> Any:
+        """For many steps at once, whether `first` could find anything. The course is over (time, step)."""
+        values = course(_between(starts, ends, _COARSE[:, None]))
+        truths = _table(self._truths, values)
+        return (truths != truths[:, :1]).any(axis=(0, 1)) | self._may_dip(values)
+
+    def _may_dip(self, values: Mapping[str, Any]) -> Any:
+        """Whether a comparison may change and change back between two samples."""
+        gaps = _table(self._gaps, values)
+        return (np.abs(gaps[:, 1:-1]) < 2 * np.abs(np.diff(gaps, 2, axis=1))).any(axis=(0, 1))
+
 
 def _table(formulas: list[Evaluator], values: Mapping[str, Any]) -> Floats:
-    table = np.empty((len(formulas), len(values[TIME.name])))
+    table = np.empty((len(formulas), *values[TIME.name].shape))
     for row, formula in zip(table, formulas, strict=True):
         row[:] = formula(values)
     return table
 
 
-def _between(start: float, end: float, shares: Floats) -> Floats:
-    times = np.minimum(start + (end - start) * shares, end)
+def _between(start: Any, end: Any, shares: Floats) -> Floats:
+    times: Floats = np.minimum(start + (end - start) * shares, end)
     times[-1] = end
     return times
 

@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.model import Model
+from cellnoise.model.events import MAX_CASCADE
 from cellnoise.model.expressions import TIME
 from cellnoise.model.operators import evaluator
 from cellnoise.runtime.errors import SimulationError
 
-MAX_CASCADE = 1000  # firings in one instant, beyond one for each event
-
 Values = MutableMapping[str, float]
+
+
+def may_tie(model: Model) -> bool:
+    """Whether the order of its events can be left to chance."""
+    return sum(event.priority is not None for event in model.events) > 1
 
 
 class _Due(NamedTuple):

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellnoise.kinetics.rates import RateEquations
-from cellnoise.kinetics.timeline import SHORTEST
 from cellnoise.kinetics.trajectory import Trajectory
 from cellnoise.model import Model, Series
 from cellnoise.model.definitions import MAX_COUNT
@@ -56,16 +55,14 @@ def integrate(
 
 
 def _recorded(trajectory: Trajectory, times: Floats, names: list[str]) -> Floats:
-    # Looking a rounding error late puts an output at 0.3 after a division at 3 × 0.1.
-    moments = times * (1 + 1e-15) + 4 * SHORTEST * times[-1] * (times > 0)
-    end, species = float(moments[-1]), trajectory.equations.species
+    end, species = float(times[-1]), trajectory.equations.species
     table = np.empty((len(names), len(times)))
     done, review, reviewed = 0, _REVIEW_STEPS, 0.0
     for step in trajectory.steps(end):
-        due = slice(done, done := int(moments.searchsorted(step.end)))
+        due = slice(done, done := int(times.searchsorted(step.end)))
         if due.start < done:
-            table[: len(species), due] = step.states(moments[due])
-            for row, value in enumerate(trajectory.parameters(moments[due]).values(), len(species)):
+            table[: len(species), due] = step.states(times[due])
+            for row, value in enumerate(trajectory.parameters(times[due]).values(), len(species)):
                 table[row, due] = value
         stalled = False
         if trajectory.work > review:

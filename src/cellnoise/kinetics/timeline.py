@@ -46,7 +46,7 @@ class Timeline:
         """How far a solver may run from the present, which `values` describes, without a fresh start."""
         now = values[TIME.name]
         if now >= self._marks.until:
-            self._marks = self._surveyed(values, now, end)
+            self._marks = self.surveyed(values, now, end)
         return min(after(self._marks.jumps, now), self._marks.until)
 
     def leapt(self, start: float, end: float) -> float | None:
@@ -55,7 +55,8 @@ class Timeline:
         first = int(landmarks.searchsorted(start, side="right"))
         return float(landmarks[first]) if first + 1 < len(landmarks) and landmarks[first + 1] < end else None
 
-    def _surveyed(self, values: Mapping[str, float], start: float, end: float) -> Marks:
+    def surveyed(self, values: Mapping[str, float], start: float, end: float) -> Marks:
+        """The marks from `start` on. They stop short of `end` if there would be too many."""
         landmarks, jumps = [np.empty(0)], [np.empty(0)]
         for part, limits in self._parts.items():
             with np.errstate(all="ignore"):
@@ -88,7 +89,7 @@ def _survey(
     part: Expression, limits: tuple[Expression, ...], values: Mapping[str, float], start: float, end: float
 ) -> Marks | None:
     """One part's marks, or None if there are too many."""
-    known = {name: values[name] for name in part.names}
+    known = {name: values[name] for name in part.names - {TIME.name}}
     starts, ends = np.array([start]), np.array([end])
     times, levels, jumps = [], [], []
     least, most, stretches = math.inf, -math.inf, 0

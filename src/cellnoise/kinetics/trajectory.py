@@ -14,6 +14,7 @@ from cellnoise.kinetics.stepping import Stretch
 from cellnoise.kinetics.timeline import Timeline, after
 from cellnoise.model import Series
 from cellnoise.model.bounds import as_condition
+from cellnoise.model.events import EARLY
 from cellnoise.model.expressions import TIME
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats
@@ -21,6 +22,11 @@ from cellnoise.runtime.errors import SimulationError, listing
 
 _TINY = 1e-300
 _START_COST = 10  # the work of starting a solver, in steps
+
+
+def kept_above_zero(amounts: Floats, before: Floats) -> Floats:
+    """Decay never quite reaches zero, so a solver's error must not set off a trigger such as X <= 0."""
+    return np.maximum(amounts, _TINY * (before > 0))
 
 
 class Step(NamedTuple):
@@ -60,11 +66,10 @@ class Trajectory:
         self._follow_series()
         self._watch()
         self._period = model.division and model.division.period and model.expand(model.division.period)
-        self._cycle = (0.0, 0.0, 0)  # divisions fall at origin + period·count, so rounding does not add up
-        self._next_division = math.inf
+        self._division_due = math.inf
         if self._period:
             period = float(evaluate(self._period, values))
-            self._schedule(0.0, period, math.floor(self.time / period * (1 + 1e-15)) + 1)
+            self._schedule(period * math.floor(self.time / EARLY / period) if period > 0 else 0.0, period)
 
     def values(self) -> dict[str, float]:
         """The present value of every name."""
@@ -91,7 +96,7 @@ class Trajectory:
         limit = math.inf
         while self.time < end:
             stop = self._timeline.next_stop(self.values(), end)
-            stop = min(stop, after(self._knots, self.time), self._next_division, limit)
+            stop = min(stop, after(self._knots, self.time), EARLY * self._division_due, limit)
             retry = yield from self._stretch(stop)
             limit = retry or (limit if self.time < limit else math.inf)
             self._settle()
@@ -142,7 +147,7 @@ class Trajectory:
             reached = (
                 stretch.state if step.end == stretch.time else stretch.states(np.array([step.end]))[:, 0]
             )
-            self.time, self.state = step.end, np.maximum(reached, _TINY * (self.state > 0))
+            self.time, self.state = step.end, kept_above_zero(reached, self.state)
             yield step
             if switch is not None:
                 break
@@ -153,8 +158,7 @@ class Trajectory:
 
     @staticmethod
     def _amounts(stretch: Stretch, start: float, before: Floats, times: Floats) -> Floats:
-        """Decay never quite reaches zero, so a solver's error must not set off a trigger such as X <= 0."""
-        amounts = np.maximum(stretch.states(times), _TINY * (before[:, None] > 0))
+        amounts = kept_above_zero(stretch.states(times), before[:, None])
         return np.where((times <= start) & (times < stretch.time), before[:, None], amounts)
 
     def _course(self, states: Callable[[Floats], Floats], times: Floats) -> dict[str, Any]:
@@ -168,7 +172,7 @@ class Trajectory:
         self._follow_series()
         values = self.values()
         self.events.settle(values)
-        if self.time >= self._next_division:
+        if self.time >= EARLY * self._division_due:
             self._divide(values)
             self.events.settle(values)
         self.state = np.array([values[name] for name in self.equations.species], dtype=np.float64)
@@ -194,13 +198,11 @@ class Trajectory:
             if not math.isfinite(value) or (value < 0 and name in model.initial):
                 raise self._error(f"division would set {name} to {value:g}; check the formula")
         values.update({name: values[name] / 2 for name in model.division.partition} | resets)
-        origin, period, count = self._cycle
-        latest = float(evaluate(self._period, values))
-        self._schedule(*((origin, period, count + 1) if latest == period else (self.time, latest, 1)))
+        self._schedule(self._division_due, float(evaluate(self._period, values)))
 
-    def _schedule(self, origin: float, period: float, count: int) -> None:
-        self._cycle, self._next_division = (origin, period, count), origin + period * count
-        if not self._next_division > self.time:
+    def _schedule(self, birth: float, period: float) -> None:
+        self._division_due = birth + period
+        if not self._division_due > birth:
             raise self._error(f"the period of division has become {period:g}; keep it above 0")
 
     def _after_failure(self, stretch: Stretch, *, progressed: bool) -> float | None:
