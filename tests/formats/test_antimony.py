@@ -66,12 +66,13 @@ def test_submodels_compartments_and_logarithms(load):
         ("A -> ; 1\nA -> ; k*", "model.ant: not valid Antimony: line 2"),
         ("A -> ; k*A; A = 1", "parameter 'k' has no finite value"),
         ("A -> ; A; A = 0.5", "give system_size"),
+        ("compartment c = 1; species A in c = 10; A -> ; A", "'A' is a concentration"),
         ("A -> ; A; A = 1; x' = 1; x = 0", "rate rule"),
         ("A -> ; A; A = normal(5, 1)", "distrib"),
         ("", "no reactions"),
         ("A -> ; " + "abs(" * 20_000 + "A" + ")" * 20_000, "crashed|limit|not valid"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refused_by_name(load, text, message):
     with pytest.raises(cn.ModelError, match=message):

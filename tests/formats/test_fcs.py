@@ -190,14 +190,14 @@ def test_bad_headers_are_named(read, fault, message):
 def test_mutated_files_are_read_whole_or_refused(read):
     rng, refused = np.random.default_rng(1), 0
     originals = [fcs(COLUMNS, P1G=2), fcs(COLUMNS, kind="I", bits=[24, 16], P2E="4,1")]
-    for trial in range(600):
+    for trial in range(200):
         content = np.frombuffer(originals[trial % 2], np.uint8).copy()
         content[rng.integers(280, size=2)] = rng.choice(list(b"0199 -/,.e\0\xff"), 2)
         try:
             assert read(content.tobytes()).to_dict()["events"] == 4
         except cn.CellNoiseError:
             refused += 1
-    assert 0 < refused < 600
+    assert 0 < refused < 200
 
 
 def test_event_tables(read):

@@ -81,7 +81,13 @@ def test_function_arguments_are_replaced_all_at_once():
 def test_reserved_names_are_renamed():
     members = [concentration("A", 5, compartment="cell")]
     law = "<apply><times/><ci>time</ci><ci>cell_</ci><ci>A</ci></apply>"
-    model = read(reaction("A ->", law), members, {"time": 3, "cell_": 7}, compartments={"cell": 2})
+    model = read(
+        reaction("A ->", law),
+        members,
+        {"time": 3, "cell_": 7},
+        compartments={"cell": 2},
+        substanceUnits="item",
+    )
     assert model.parameters == {"cell_2": 2, "time_": 3, "cell_": 7}
     assert rates(model) == [3 * 7 * 5]
 
@@ -135,12 +141,21 @@ def test_a_square_keeps_its_law_and_needs_two_molecules():
         document(DECAY, [species("A")], starts={"A": "1/3"}),
         document(DECAY, [concentration("A", 0)], compartments={"c": 1e-15}),
         level_2('<species id="A" compartment="c" initialConcentration="1"/>'),
+        level_2('<species id="A" compartment="c" initialAmount="10"/>'),
+        document(DECAY, [concentration("A", 10)]),
+        document(DECAY, [concentration("A", 10)], substanceUnits="dimensionless"),
+        document(DECAY, [species("A", None, initialConcentration=10)]),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_amounts_that_are_not_counts_ask_for_a_system_size(text):
     with pytest.raises(cn.ModelError, match="give system_size"):
         sbml.read(text, None)
+
+
+@pytest.mark.parametrize("declared", [{"substanceUnits": "item"}, {"system_size": 1}])
+def test_concentrations_may_be_declared_to_be_of_molecules(declared):
+    assert read(DECAY, [concentration("A", 10)], compartments={"c": 2}, **declared).initial == {"A": 20}
 
 
 def test_coarse_rounding_is_reported():
@@ -166,9 +181,8 @@ def test_events_and_rules_are_scaled_too():
 
 
 def test_a_growing_compartment_dilutes():
-    model = read(
-        reaction("A ->", "A"), [concentration("A", 5)], compartments={"c": None}, rules={"c": "2 + time"}
-    )
+    growing = {"compartments": {"c": None}, "rules": {"c": "2 + time"}, "substanceUnits": "item"}
+    model = read(reaction("A ->", "A"), [concentration("A", 5)], **growing)
     assert (model.initial, rates(model), rates(model, time=3)) == ({"A": 10}, [5], [2])
 
 
@@ -193,7 +207,7 @@ def test_stoichiometry_from_a_formula():
 
 
 def test_level_2_with_its_defaults():
-    members = '<species id="A" compartment="c" initialAmount="6"/>'
+    members = '<species id="A" compartment="c" initialAmount="6" hasOnlySubstanceUnits="true"/>'
     model = sbml.read(level_2(members, element("stoichiometryMath", math("1 + 1")), "k*A*(A - 1)/2"), None)
     assert (model.changes, rates(model)) == (({"A": -2},), [45])
 

@@ -55,6 +55,7 @@ def test_a_named_index_is_data():
 def test_a_column_for_each_cell(read):
     tracks = read("Time (h),cell 1,cell 2\n0,1.5,\n0.5,2,5\n1,3,6\n")
     assert (cells(tracks), tracks.time_unit) == ({"cell 1": [1.5, 2, 3], "cell 2": [5, 6]}, "h")
+    assert cells(read("t,c1,c2,Remarks\n0,1,2,\n1,3,4,blurred\n")) == {"c1": [1, 3], "c2": [2, 4]}
     assert cells(read("t,a,b\n0,1.5,\n1,2,5\n2,3,6\n", layout="columns")) == CELLS
 
 

@@ -30,7 +30,8 @@ else:
 
 def read(text: str, system_size: float | None) -> Model:
     """The main model in an Antimony text."""
-    model = sbml.read(to_sbml(text), system_size)
+    # The library puts species there when the text names no compartment, and so says nothing of volumes.
+    model = sbml.read(to_sbml(text), system_size, counted_in="default_compartment")
     return model.replace(name=None) if model.name == "__main" else model
 
 

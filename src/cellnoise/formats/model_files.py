@@ -10,6 +10,7 @@ from cellnoise.runtime.files import PathLike, as_path, read_bytes, replacing
 
 MAX_BYTES = 50_000_000
 
+_NOT_TEXT = "the file is not UTF-8 text; save it with the UTF-8 encoding"
 _FORMATS = {".toml": "TOML", ".xml": "SBML", ".sbml": "SBML", ".ant": "Antimony", ".txt": "Antimony"}
 
 
@@ -70,7 +71,7 @@ def _read_text(path: Path) -> str:
     try:
         text = read_bytes(path, MAX_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise ModelError("the file is not UTF-8 text; save it with the UTF-8 encoding") from None
+        raise ModelError(_NOT_TEXT) from None
     if "\0" in text:  # which would also end the text early for the libraries written in C++
-        raise ModelError("the file is not UTF-8 text; save it with the UTF-8 encoding")
+        raise ModelError(_NOT_TEXT)
     return text

@@ -141,7 +141,8 @@ def _write_json(figures: dict[str, Any], dataset: xr.Dataset, path: Path) -> Non
     for name, entry in (stored["coords"] | stored["data_vars"]).items():
         entry["dtype"] = str(dataset[name].dtype)
     with path.open("w", encoding="utf-8") as file:
-        file.writelines([*json_pieces(figures | {"dataset": stored}), "\n"])
+        file.writelines(json_pieces(figures | {"dataset": stored}))
+        file.write("\n")
 
 
 def _read_json(path: Path) -> xr.Dataset:

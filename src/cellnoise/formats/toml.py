@@ -206,11 +206,12 @@ def _noise_table(source: Noise) -> dict[str, Any]:
     if isinstance(source, LogNormalOU):
         return dict(vars(source))
     if isinstance(source, Series):
-        return (
-            {"kind": "series"}
-            | vars(source)
-            | {"times": source.times.tolist(), "values": source.values.tolist()}
-        )
+        return {
+            "kind": "series",
+            **vars(source),
+            "times": source.times.tolist(),
+            "values": source.values.tolist(),
+        }
     if source.named is None:
         raise ModelError(
             f"the distribution of {source.parameter!r} has no name to save it under; "
@@ -228,11 +229,7 @@ def _table_of(part: Event | Division) -> dict[str, Any]:
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: value.value
-        if isinstance(value, Number)
-        else str(value)
-        if isinstance(value, Expression)
-        else value
-        for key, value in values.items()
-    }
+    """With formulas as their text, or as the number that they are."""
+    formulas = {key: str(value) for key, value in values.items() if isinstance(value, Expression)}
+    numbers = {key: value.value for key, value in values.items() if isinstance(value, Number)}
+    return {**values, **formulas, **numbers}

@@ -8,7 +8,7 @@ from cellnoise.runtime.errors import CellNoiseError, listing
 
 FRAME, UNNAMED = "frame", "time unit"
 
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "day": 86400.0, "week": 604800.0}
+SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "day": 86400.0, "week": 604800.0}
 _SPELLINGS = {
     "ms": "ms|msecs?|milliseconds?",
     "s": "s|secs?|seconds?",
@@ -52,8 +52,8 @@ def conversion(source: str, target: str) -> float:
     source, target = time_unit(source), time_unit(target)
     if source == target:
         return 1.0
-    if source in _SECONDS and target in _SECONDS:
-        return _SECONDS[source] / _SECONDS[target]
+    if source in SECONDS and target in SECONDS:
+        return SECONDS[source] / SECONDS[target]
     remedy = (
         "give the unit of the table's times with --time-unit or time_unit="
         if UNNAMED in (source, target)

@@ -6,16 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cellnoise.measurements.channel import Mask
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError
-
-Flags = NDArray[np.bool_]
 
 _HALVED = 0.5**0.5  # midway, on the log scale, between no change and a half
 _STAYS_BELOW = 0.8
 
 
-def changes(values: NDArray[Any]) -> Flags:
+def changes(values: NDArray[Any]) -> Mask:
     """Where each run of equal values begins."""
     return np.append(True, values[1:] != values[:-1])
 
@@ -35,9 +34,9 @@ class Rows:
     source: Integers  # the place in the table
     track: Integers
     time: Floats
-    first: Flags  # a piece begins here
-    born: Flags
-    divides: Flags
+    first: Mask  # a piece begins here
+    born: Mask
+    divides: Mask
     mother: Integers  # of a newborn: its mother's last row, or -1
     relatives: list[tuple[Integers, Integers]] = field(default_factory=list)  # pairs of rows in one lineage
 
@@ -67,11 +66,11 @@ class Rows:
         return rows
 
     @property
-    def last(self) -> Flags:
+    def last(self) -> Mask:
         return np.append(self.first[1:], True)
 
     @property
-    def repeats(self) -> Flags:
+    def repeats(self) -> Mask:
         """Rows at the same time as the row before, in one chain."""
         return ~self.first & ~changes(self.time)
 

@@ -6,12 +6,10 @@ import warnings
 from cellnoise.formats.sbml.algebra import number, product, quotient
 from cellnoise.formats.sbml.contents import Contents
 from cellnoise.model.definitions import MAX_COUNT, in_order, starting_values
-from cellnoise.model.expressions import ONE, TIME, Expression, Name, call, substitute
+from cellnoise.model.expressions import ONE, TIME, Expression, Name, Number, call, substitute
 from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula
 from cellnoise.runtime.errors import ModelError, listing
-
-_SMALLEST_COUNTING_VOLUME = 1e-6  # anything smaller is in litres, and goes with moles
 
 
 class Quantities:
@@ -21,7 +19,7 @@ class Quantities:
     `settle` has run.
     """
 
-    def __init__(self, contents: Contents, system_size: float | None) -> None:
+    def __init__(self, contents: Contents, system_size: float | None, counted_in: str | None) -> None:
         self.contents, self.system_size = contents, system_size
         self.scale = number(system_size or 1)
         self.event_targets = {name for event in contents.events for name, _ in event.set}
@@ -38,7 +36,7 @@ class Quantities:
             if not self.varying.isdisjoint(self.definitions[name].names):
                 self.varying.add(name)
         self._check_compartments()
-        self.molecules_in_unit = self._check_units()
+        self.molecules_in_unit = self._check_units(counted_in)
         # A compartment of size 1 would only clutter the laws.
         self._folded = {
             name
@@ -50,6 +48,8 @@ class Quantities:
 
     def fixed(self, what: str, formula: Expression) -> float:
         """A value that goes into the network's structure. The parameters behind it become plain numbers."""
+        if isinstance(formula, Number):
+            return formula.value
         if not self.varying.isdisjoint(formula.names):
             raise ModelError(f"{what} changes during a run, which is not supported; make it constant")
         waiting = list(formula.names)
@@ -187,7 +187,7 @@ class Quantities:
                     "changes size, which is not supported; give the species as an amount"
                 )
 
-    def _check_units(self) -> float | None:
+    def _check_units(self, counted_in: str | None) -> float | None:
         """The molecules in the file's unit of substance, if it declares one."""
         changing = {
             name: one
@@ -203,16 +203,20 @@ class Quantities:
             names = " and ".join(repr(name) for name, _ in declared.values())
             raise ModelError(f"species {names} have different units of substance; give them the same")
         size = next((size for _, size in declared.values()), self.contents.molecules_in_extent)
-        if self.system_size is None and size is not None and not math.isclose(size, 1):
+        if self.system_size is not None:
+            return size
+        if size is None:
+            # No unit is declared. Whole amounts are surely counts, but a concentration of 10 may be 10 µM.
+            for name, one in changing.items():
+                if (one.is_concentration or one.starts_as_concentration) and str(
+                    one.compartment
+                ) != counted_in:
+                    raise _needs_size(f"species {name!r} is a concentration in no declared unit")
+        elif not math.isclose(size, 1):
             literal = f" (taken literally, that is {size:.4g})" if size > 0 else ""
             raise _needs_size(
                 f"its amounts are in {'moles' if literal else 'another unit'}, not molecules", literal
             )
-        for name, one in changing.items() if self.system_size is None and size is None else ():
-            molar_by_default = self.contents.level == 2 and one.starts_as_concentration
-            tiny = one.is_concentration and self.count_of_one(name) < _SMALLEST_COUNTING_VOLUME
-            if molar_by_default or tiny:
-                raise _needs_size(f"species {name!r} is a concentration, not a count of molecules")
         return size
 
 

@@ -36,16 +36,19 @@ _PROBES = 512
 Step = tuple[str, dict[str, float], dict[str, float], Expression]  # name, reactants, products, rate
 
 
-def read(text: str, system_size: float | None) -> Model:
-    """The model in an SBML text. One unit of its amounts is `system_size` molecules."""
+def read(text: str, system_size: float | None, counted_in: str | None = None) -> Model:
+    """The model in an SBML text. One unit of its amounts is `system_size` molecules.
+
+    counted_in: a compartment that stands for none, so that its concentrations are plain numbers.
+    """
     parsed = document.parse(text)
-    return _Reader(Contents(parsed.getModel()), system_size).model()
+    return _Reader(Quantities(Contents(parsed.getModel()), system_size, counted_in)).model()
 
 
 class _Reader:
-    def __init__(self, contents: Contents, system_size: float | None) -> None:
-        self.contents, self.species = contents, contents.species
-        self.quantities = quantities = Quantities(contents, system_size)
+    def __init__(self, quantities: Quantities) -> None:
+        self.quantities, self.contents = quantities, quantities.contents
+        self.species = self.contents.species
         self.nonnegative = {TIME.name, *self.species} | {
             name
             for name, value in quantities.start.items()
@@ -98,15 +101,9 @@ class _Reader:
             consumed = {name for name, count in left.items() if count > right.get(name, 0)}
             made = {name for name, count in right.items() if count > left.get(name, 0)}
             law = within_limits(substitute(reaction.law, self._varying_rules))
-            made = {
-                name for name in made if not self.species[name].boundary or name in law.names
-            }  # not a sink
-            rates = (
-                Scheme(left.keys(), consumed, made, self.species).directions(
-                    law, reaction.reversible, self._goes_negative
-                )
-                or rates
-            )
+            sinks = {name for name in made if self.species[name].boundary and name not in law.names}
+            scheme = Scheme(left.keys(), consumed, made - sinks, self.species)
+            rates = scheme.directions(law, reaction.reversible, self._goes_negative) or rates
         factor = self._unit_conversion([*left, *right])
         left, right = self._molecules(left, factor is None), self._molecules(right, factor is None)
         steps = [(reaction.name, left, right, product([factor or ONE, rates[0]]))]
@@ -118,11 +115,7 @@ class _Reader:
     def _side(self, terms: Terms) -> dict[str, float]:
         counts: dict[str, float] = {}
         for name, count in terms:
-            value = (
-                count.value
-                if isinstance(count, Number)
-                else self.quantities.fixed(f"the stoichiometry of {name}", count)
-            )
+            value = self.quantities.fixed(f"the stoichiometry of {name}", count)
             counts[name] = counts.get(name, 0) + value
         return counts
 
@@ -136,11 +129,8 @@ class _Reader:
         if not (factors and extent and substance) or ONE in factors:
             return None
         values = [self.quantities.fixed("the conversion factor", factor) for factor in factors]
-        return (
-            factors[0]
-            if len(set(values)) == 1 and math.isclose(values[0], extent / substance, rel_tol=1e-3)
-            else None
-        )
+        converts = len(set(values)) == 1 and math.isclose(values[0], extent / substance, rel_tol=1e-3)
+        return factors[0] if converts else None
 
     def _molecules(self, side: dict[str, float], converted: bool) -> dict[str, float]:
         """How many molecules of each counted species one firing takes or gives."""
@@ -177,16 +167,10 @@ class _Reader:
         is_fixed = self.quantities.varying.isdisjoint
         constant = quotient(*([part for part in parts if is_fixed(part.names)] for parts in (tops, bottoms)))
         above, below = ([part for part in parts if not is_fixed(part.names)] for parts in (tops, bottoms))
-        rate = product(
-            [
-                *(
-                    constant.arguments
-                    if isinstance(constant, Call) and constant.operator == "*"
-                    else [constant]
-                ),
-                *above,
-            ]
+        factors = (
+            constant.arguments if isinstance(constant, Call) and constant.operator == "*" else [constant]
         )
+        rate = product([*factors, *above])
         return call("/", rate, product(below)) if below else rate
 
     def _event(self, event: Event) -> Event:

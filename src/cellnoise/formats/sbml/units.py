@@ -6,15 +6,14 @@ from typing import Any
 import libsbml
 
 from cellnoise.formats.sbml.mathml import AVOGADRO
-
-SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "day": 86400.0}
+from cellnoise.measurements.time_units import SECONDS
 
 _MOLECULES = {"item": 1.0, "dimensionless": 1.0, "mole": AVOGADRO, "avogadro": AVOGADRO}
 
 
 def molecules_in(model: Any, unit: str) -> float | None:
-    """The molecules in one of a unit: None if it is undeclared, NaN if it is no count (a mass)."""
-    return _size(model, unit, _MOLECULES)
+    """The molecules in one of a unit: None if it is undeclared or a bare ratio, NaN if it is a mass."""
+    return None if _size(model, unit, {"dimensionless": 1.0}) == 1 else _size(model, unit, _MOLECULES)
 
 
 def substance_unit(model: Any, species: Any) -> str:

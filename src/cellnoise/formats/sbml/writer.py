@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from cellnoise.formats.sbml.contents import Names
 from cellnoise.formats.sbml.document import MATHML
 from cellnoise.formats.sbml.mathml import ELEMENTS
-from cellnoise.formats.sbml.units import SECONDS
+from cellnoise.measurements.time_units import SECONDS, unit_named
 from cellnoise.model import Event, Model
 from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import ONE, TIME, Call, Expression, Name, Number, call, walk
@@ -18,7 +18,6 @@ from cellnoise.runtime.errors import ModelError, listing
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
 _TIME_SYMBOL = "http://www.sbml.org/sbml/symbols/time"
-_TIME_SPELLINGS = {"sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "d": "day"}
 _NOT_IN_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -117,8 +116,7 @@ class _Writer:
         return {"id": self.ids[name]} | ({} if name.isascii() else {"name": name})
 
     def _time_unit(self) -> None:
-        unit = (self.model.time_unit or "").lower()
-        unit = _TIME_SPELLINGS.get(unit.removesuffix("s"), unit if unit != "days" else "day")
+        unit = unit_named(self.model.time_unit or "") or ""
         if unit in SECONDS:
             self.body.set("timeUnits", "time_unit")
             definition = _listed(self.body, "listOfUnitDefinitions", "unitDefinition", id="time_unit")

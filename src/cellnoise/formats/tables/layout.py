@@ -17,6 +17,10 @@ _SAMPLED_CELLS, _FEWEST_SAMPLED_ROWS = 200_000, 30  # a column for each cell mak
 _UNIT = re.compile(
     r"\(.*\)|\[.*\]|-|%|a\.? ?u\.?|rfu|counts|px|pixels?|[mµμu]?[ms]|sec|min|h|hours?|days?", re.IGNORECASE
 )
+# A unit, a spreadsheet's error, or a number with a doubt on it.
+_NO_NAME = re.compile(
+    r"\(.*\)|\[.*\]|-|a\.? ?u\.?|#[A-Z/0]+[!?]|([<>≤≥~≈]|about|ca?\.) ?[0-9].*|[0-9.,]+[?*+]"
+)
 _TIME = re.compile(r"-?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _TRACKMATE_HEADER_ROWS = 4  # keys, names, short names and units
 
@@ -145,7 +149,8 @@ def _header_row(rows: list[Row], numeric: set[int]) -> int:
     above = [at for at in above if not _is_note(rows[at])] or above[-1:]
     above = [at for at in above if not any(map(is_number, rows[at]))] or above
     top = above[-1]
-    while width > 1 and top - 1 in above:
+    # In one column, a title and a name look like a name and a word. Only a word that is no name tells.
+    while top - 1 in above and (width > 1 or _NO_NAME.fullmatch(rows[top][0])):
         top -= 1
     return top + 1
 

@@ -1,10 +1,11 @@
-"""Divisions inside a track, from a column of flags or from an amount that halves."""
+"""Divisions inside a track, from a column of flags."""
 
 import numpy as np
 import pandas as pd
 
 from cellnoise.formats.tracks import keys
-from cellnoise.measurements.tracks_cutting import Flags, Rows
+from cellnoise.measurements.channel import Mask
+from cellnoise.measurements.tracks_cutting import Rows
 from cellnoise.runtime.errors import CellNoiseError
 
 _YES = {"1", "1.0", "1,0", "true", "t", "yes", "y", "x"}
@@ -21,7 +22,7 @@ def cut_at_flags(rows: Rows, table: pd.DataFrame, divides: str | None, born: str
         rows.divide_before(np.flatnonzero(flags & (rows.first | ~np.roll(flags, 1))))
 
 
-def _flags(column: "pd.Series[str]") -> Flags:
+def _flags(column: "pd.Series[str]") -> Mask:
     numbers, labels = keys.codes(column)
     for at, label in enumerate(labels):
         if label.lower() not in _YES | _NO:

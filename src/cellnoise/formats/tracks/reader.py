@@ -11,8 +11,9 @@ from cellnoise.formats.tables import TableSource, find_column, numeric_column, r
 from cellnoise.formats.tracks import cellprofiler, divisions, keys, parents, roles, trackmate, wide
 from cellnoise.formats.tracks.clock import Clock
 from cellnoise.measurements import time_units
+from cellnoise.measurements.channel import Mask
 from cellnoise.measurements.tracks import Tracks
-from cellnoise.measurements.tracks_cutting import Flags, Rows
+from cellnoise.measurements.tracks_cutting import Rows
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, listing, located
@@ -180,11 +181,11 @@ class _Reading:
             notes=tuple(self.notes),
         )
 
-    def _count(self, rows: Flags, reason: str) -> None:
+    def _count(self, rows: Mask, reason: str) -> None:
         if rows.any():
             self.dropped[reason] = int(rows.sum())
 
-    def _without(self, rows: Flags, reason: str, time: Floats) -> Floats:
+    def _without(self, rows: Mask, reason: str, time: Floats) -> Floats:
         if not rows.any():
             return time
         if rows.all():
@@ -205,7 +206,7 @@ class _Reading:
                 raise CellNoiseError(f"row {row} has no {name}, so its cell is unknown; fill it in")
         return time
 
-    def _by_key(self, time: Floats, edges: TableSource | None) -> tuple[Rows, NDArray[np.str_], Flags]:
+    def _by_key(self, time: Floats, edges: TableSource | None) -> tuple[Rows, NDArray[np.str_], Mask]:
         """The rows, the name of each track, and the rows that cannot be given to a cell."""
         cell, parent = self.columns.cell, self.columns.parent
         key = keys.key_of(self.table, cell)

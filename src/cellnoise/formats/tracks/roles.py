@@ -115,13 +115,13 @@ def value_column(table: pd.DataFrame, taken: list[str | None], *, export: bool) 
     spoken_for = "|".join([_NOT_A_VALUE, _DIVISION, FRAME, "track|lineage"])
     known = {*taken, *time_columns(table), *matching(table.columns, spoken_for)}
     free = ((str(name), column) for name, column in table.items() if name not in known)
-    names = list({name: None for name, column in free if not is_label(name) and _has_numbers(column)})
+    names = list({name: None for name, column in free if not is_label(name) and has_numbers(column)})
     if export:
         names = matching(names, _MEAN_INTENSITY) or matching(names, ".*intensity.*")
     return required("values", "value", one("value", "value", names), table)
 
 
-def _has_numbers(column: "pd.Series[float]") -> bool:
+def has_numbers(column: "pd.Series[float]") -> bool:
     """A column with a stray word among its numbers still counts."""
     if column.dtype.kind in "iuf":
         return column.first_valid_index() is not None

@@ -7,7 +7,8 @@ import pandas as pd
 
 from cellnoise.formats.tables import TableSource, numeric_column, read_table
 from cellnoise.formats.tracks import keys, roles
-from cellnoise.measurements.tracks_cutting import Flags, Rows
+from cellnoise.measurements.channel import Mask
+from cellnoise.measurements.tracks_cutting import Rows
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, located
 
@@ -48,10 +49,10 @@ def follow_edges(table: pd.DataFrame, source: TableSource, track: Integers, time
     return Rows.linked(earlier, later, track, time)
 
 
-def cut_branches(rows: Rows, table: pd.DataFrame) -> Flags:
+def cut_branches(rows: Rows, table: pd.DataFrame) -> Mask:
     """Without edges, keep only what must be one cell. Returns the rows that cannot be assigned."""
     repeats, place = rows.repeats, np.arange(len(rows.time))
-    crowded: Flags = repeats | np.append(repeats[1:], False)
+    crowded: Mask = repeats | np.append(repeats[1:], False)
     latest = np.maximum.accumulate(np.where(crowded, place, -1))
     branched = (latest >= 0) & (rows.track[latest] == rows.track)
     forks = np.flatnonzero(branched[1:] & ~branched[:-1] & ~rows.first[1:])

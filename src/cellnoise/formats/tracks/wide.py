@@ -24,8 +24,7 @@ def find_shape(table: pd.DataFrame, cell: tuple[str, ...], time: str | None) -> 
     if cell or roles.matching(table.columns, "|".join(roles.CELL)):
         return "long"
     clocks += [find_column(table, time)] if time else []
-    others = [name for name in table.columns if name not in clocks]
-    stems = {re.sub(r"\d+", "#", roles.plain(name)) for name in others if not name.startswith("column ")}
+    stems = {re.sub(r"\d+", "#", roles.plain(name)) for name in _cell_columns(table, clocks)}
     return "columns" if len(stems) == 1 and re.fullmatch(r"(?!ch(annel)?#).*#.*", stems.pop()) else "long"
 
 
@@ -78,8 +77,8 @@ def unused_numbers(table: pd.DataFrame, used: list[str | None]) -> list[str]:
 
 
 def from_columns(table: pd.DataFrame, time: str) -> pd.DataFrame:
-    clocks = {time, *roles.time_columns(table), *roles.matching(table.columns, roles.FRAME)}
-    cells = [name for name in table.columns if name not in clocks and not name.startswith("column ")]
+    clocks = [time, *roles.time_columns(table), *roles.matching(table.columns, roles.FRAME)]
+    cells = _cell_columns(table, clocks)
     if not cells:
         raise CellNoiseError("expected a named column for each cell, beside the times")
     if table.columns.has_duplicates:
@@ -88,6 +87,13 @@ def from_columns(table: pd.DataFrame, time: str) -> pd.DataFrame:
     column, row = _within_life(values)
     names = pd.Categorical.from_codes(column, pd.Index(cells))
     return table[[time]].iloc[row].assign(cell=names, value=values[column, row])
+
+
+def _cell_columns(table: pd.DataFrame, clocks: list[str]) -> list[str]:
+    """Those that could each be a cell: not times, not unnamed, and not remarks."""
+    texts = (table.iloc[:, at] for at, kind in enumerate(table.dtypes) if kind.kind == "O")
+    others = {*clocks, *(column.name for column in texts if not roles.has_numbers(column))}
+    return [name for name in table.columns if name not in others and not name.startswith("column ")]
 
 
 def _headings(table: pd.DataFrame) -> dict[str, tuple[float, str | None]]:
