@@ -50,6 +50,25 @@ def test_tables_match_the_sum_written_out(request_, covariance, boundary):
     assert dist.convolve(**request_, boundary=boundary).distance(table(expected, ["U", "V"])) < 1e-12
 
 
+@pytest.mark.parametrize("boundary", ["renormalise", "none"])
+@pytest.mark.parametrize("species", ["U", "UV"])
+def test_wide_shifts_that_depend_on_the_whole_state_keep_the_tails_digits(species, boundary):
+    rng = np.random.default_rng(2)
+    states = np.unique(rng.integers(0, 150, (60, 2)), axis=0)
+    dist = cn.Distribution(["U", "V"], states, 10 ** rng.uniform(-3, 0, len(states)), method="listed")
+    ends = np.arange(0 if boundary == "renormalise" else -300, 450)
+    expected = np.zeros((len(ends), len(ends)))
+    for (u, v), weight in zip(dist.states, dist.probabilities, strict=True):
+        sigma = 1 + (u + v) / 10
+        across = stats.norm.pdf(ends, v, sigma) if "V" in species else 1.0 * (ends == v)
+        density = np.outer(stats.norm.pdf(ends, u - 20, sigma), across)
+        expected += weight * density / density.sum()
+    moved = dist.convolve(dict.fromkeys(species, "1 + (U + V)/10"), offset={"U": -20}, boundary=boundary)
+    found = np.zeros_like(expected)
+    found[tuple((moved.states - ends[0]).T)] = moved.probabilities
+    np.testing.assert_allclose(found, expected, rtol=1e-11, atol=1e-16 * expected.max())
+
+
 @pytest.mark.parametrize("boundary", ["renormalise", "clip", "none"])
 @pytest.mark.parametrize("request_", REQUESTS)
 def test_samples_agree_with_tables(request_, boundary):

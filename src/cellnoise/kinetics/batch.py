@@ -212,7 +212,7 @@ class _Batch:
 
 
 def _schedule(plan: Plan, cells: Sequence[Model]) -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
-    """Over (cell, stop), after time 0: the times to stop at, and each path's value and slope from there on."""
+    """Over (cell, stop): the times to stop at after 0, and each path's value and slope from there on."""
     paths = [[source for source in cell.noise if isinstance(source, Series)] for cell in cells]
     each = [np.unique(np.concatenate([plan.stops, *(path.times for path in own)])) for own in paths]
     stops = np.full((len(cells), 1 + max(map(len, each))), plan.times[-1])

@@ -18,15 +18,16 @@ from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed, uniforms
 from cellnoise.runtime.version import __version__
-from cellnoise.stationary import rows
+from cellnoise.stationary import description, rows, saving
 from cellnoise.stationary.averages import Averages, definitions_of
+from cellnoise.stationary.measured import columns_of
+from cellnoise.stationary.modes import find_modes
+from cellnoise.stationary.on_fraction import OnFraction, on_fraction
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
-
-    from cellnoise.stationary.on_fraction import OnFraction
 
 
 class Distribution(Averages, Displayed):
@@ -80,8 +81,6 @@ class Distribution(Averages, Displayed):
 
         species: the columns to take, or the names of an array's columns.
         """
-        from cellnoise.stationary.measured import columns_of
-
         names, states = columns_of(counts, species)
         return cls(names, states, method="measurement", units=units)
 
@@ -144,8 +143,6 @@ class Distribution(Averages, Displayed):
     @cached_property
     def mode_labels(self) -> Integers:
         """The mode that each row belongs to."""
-        from cellnoise.stationary.modes import find_modes
-
         return find_modes(self) if self.basins is None else self.basins
 
     @cached_property
@@ -175,8 +172,6 @@ class Distribution(Averages, Displayed):
 
         versus: a count or a formula to take as the border instead, as in `on_fraction("U", versus="V")`.
         """
-        from cellnoise.stationary.on_fraction import on_fraction
-
         return on_fraction(self, self._named(formula), versus, bins)
 
     def convolve(
@@ -204,7 +199,7 @@ class Distribution(Averages, Displayed):
         rng: the seed, for samples.
         """
         from cellnoise.stationary.convolution import convolve
-        from cellnoise.stationary.shifts import Request
+        from cellnoise.stationary.convolution.shifts import Request
 
         request = Request(sigma, covariance, shifts, offset)
         return convolve(self, request, background, background_weight, boundary, rng)
@@ -234,28 +229,20 @@ class Distribution(Averages, Displayed):
 
     def summary(self) -> dict[str, Any]:
         """Each species' mean and SD, with their errors: what a sweep tabulates."""
-        from cellnoise.stationary.saving import summary
-
-        return summary(self)
+        return description.summary(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data: the moments and the modes, without the rows."""
-        from cellnoise.stationary.saving import to_dict
-
-        return to_dict(self)
+        return description.to_dict(self)
 
     def to_dataset(self) -> xr.Dataset:
         """The whole distribution as labelled arrays, which is how it is saved."""
-        from cellnoise.stationary.saving import to_dataset
-
-        return to_dataset(self)
+        return saving.to_dataset(self)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         """The distribution that `to_dataset` was called on."""
-        from cellnoise.stationary.saving import stored_fields
-
-        fields = stored_fields(dataset)
+        fields = saving.stored_fields(dataset)
         return cls(fields["species"], fields["states"], method=fields["method"]).replace(**fields)
 
     def plot(self, *species: str, landscape: bool = False, figure: Figure | None = None) -> Figure:
@@ -265,9 +252,7 @@ class Distribution(Averages, Displayed):
         return plot(self, species=species or None, landscape=landscape, figure=figure)
 
     def __repr__(self) -> str:
-        from cellnoise.stationary.saving import described
-
-        return described(self)
+        return description.described(self)
 
     @cached_property
     def _cumulative(self) -> Floats:

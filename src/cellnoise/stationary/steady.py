@@ -142,8 +142,7 @@ def _sampled(
     seed: int,
     threads: int,
 ) -> Distribution:
-    from cellnoise.stationary.sampled import Effort, sample_lineages
-    from cellnoise.stationary.sampled_population import sample_population
+    from cellnoise.stationary.sampled import Effort, sample_lineages, sample_population
 
     for source in model.noise:
         if not isinstance(source, Static | LogNormalOU):

@@ -21,7 +21,7 @@ from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import knot_spacing
 from cellnoise.simulation.mixing import SAMPLES, after_switches, lasting_difference, untried_reaction
-from cellnoise.stationary.sampled_cells import Culture, largest_z
+from cellnoise.stationary.sampled.cells import Culture, largest_z
 
 _FEWEST_PAIRS, _MOST_PAIRS = 32, 256
 _CHEAP_EVENTS = 2e7

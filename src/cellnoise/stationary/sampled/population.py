@@ -19,9 +19,10 @@ from cellnoise.runtime import seeds
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError, ModelError
 from cellnoise.stationary.distribution import Distribution
-from cellnoise.stationary.sampled import Effort, Runs, as_distribution, measure, sample_lineages
-from cellnoise.stationary.sampled_cells import Culture
-from cellnoise.stationary.sampled_modes import Settled, settle
+from cellnoise.stationary.sampled.cells import Culture
+from cellnoise.stationary.sampled.lineages import sample_lineages
+from cellnoise.stationary.sampled.runs import Effort, Runs, as_distribution, measure
+from cellnoise.stationary.sampled.settling import Settled, settle
 
 _ISLANDS = 32
 _SIZES = (128, 512, 2048, 8192)

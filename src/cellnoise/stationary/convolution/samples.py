@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.stationary.convolution.shifts import Drawn, Gaussian, too_far_below_zero
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.rows import States
-from cellnoise.stationary.shifts import Drawn, Gaussian, too_far_below_zero
 
 _MOST_ROUNDS = 5000
 

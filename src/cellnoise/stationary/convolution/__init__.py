@@ -12,10 +12,10 @@ from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 from cellnoise.stationary import rows
+from cellnoise.stationary.convolution.samples import shifted_sample
+from cellnoise.stationary.convolution.shifts import Request, groups
+from cellnoise.stationary.convolution.tables import shifted_table
 from cellnoise.stationary.distribution import Distribution, require_distribution
-from cellnoise.stationary.shift_samples import shifted_sample
-from cellnoise.stationary.shift_tables import shifted_table
-from cellnoise.stationary.shifts import Request, groups
 
 BOUNDARIES = ("renormalise", "clip", "none")
 
