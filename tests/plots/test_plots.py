@@ -1,5 +1,6 @@
 import io
 import math
+from types import SimpleNamespace
 
 import matplotlib as mpl
 import numpy as np
@@ -8,7 +9,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 import cellnoise as cn
+from cellnoise.fitting.result import FittedSample
+from cellnoise.plots.fits import plot_fit
 from cellnoise.plots.runs import bin_edges
+from cellnoise.stationary.switching import Switch
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
 NOT_MATHS = r"$\notacommand{$"
@@ -122,3 +126,66 @@ def test_what_cannot_be_plotted_is_named(runs):
         cn.plot(runs.rename(cell="well"))
     with pytest.raises(cn.CellNoiseError, match="got list"):
         cn.plot([1, 2])
+    with pytest.raises(cn.CellNoiseError, match="take species, got NoiseDecomposition"):
+        cn.plot(cn.decompose_noise(cn.example("gene"), "P"), species="P")
+
+
+def test_runs_too_large_to_hold_are_cut_and_say_so(runs, monkeypatch):
+    monkeypatch.setattr("cellnoise.plots.runs._MOST_VALUES", 30)
+    figure = cn.plot(runs.assign_attrs(model="m"))
+    assert figure.get_suptitle() == "100 cells of m; the first 10 are drawn"
+    assert figure.axes[0].lines[-1].get_ydata().tolist() == [5.5, 11, 16.5]
+
+
+def test_a_summary_shows_the_mean_and_spread_of_its_cells():
+    gene, options = cn.example("gene"), {"cells": 20, "species": "P", "rng": 1}
+    cells = cn.simulate(gene, [500, 9000], **options)["P"].values
+    summary = cn.simulate(gene, [500, 9000], summary=True, **options)
+    (axes,) = drawn(summary).axes
+    mean, sd = cells.mean(0), cells.std(0, ddof=1)
+    np.testing.assert_allclose([line.get_ydata() for line in axes.lines], [mean, cells.min(0), cells.max(0)])
+    ends = [*np.maximum(mean - sd, cells.min(0)), *np.minimum(mean + sd, cells.max(0))]
+    np.testing.assert_allclose(np.unique(axes.collections[0].get_paths()[0].vertices[:, 1]), np.unique(ends))
+    assert cn.plot(summary.isel(time=-1)).axes[0].lines[-1].get_xdata() == pytest.approx(mean[-1])
+    for part in ("sd", ["max", "min"]):
+        with pytest.raises(cn.CellNoiseError, match="drawn whole"):
+            cn.plot(summary.sel(statistic=part))
+
+
+def test_long_names_stay_inside_their_panels_and_apart():
+    names = [f"phosphorylated_nuclear_transcription_factor_complex_{n}" for n in range(2)]
+    figure = drawn(runs_of(**dict.fromkeys(names, np.ones((1, 2)))).assign_attrs(model="word " * 30))
+    labels = [axes.yaxis.label for axes in figure.axes]
+    assert [label.get_text()[-2:] for label in labels] == ["_0", "_1"]
+    upper, lower = (label.get_window_extent() for label in labels)
+    assert not upper.overlaps(lower)
+    assert figure.get_tightbbox().width <= figure.get_figwidth()
+
+
+def test_fixed_points_are_drawn_at_their_amounts():
+    cubic = cn.Model(["-> X; 6*X^2 + 6", "X -> ; X^3 + 11*X"])  # -(X - 1)(X - 2)(X - 3)
+    lines = drawn(cn.fixed_points(cubic)).axes[0].lines
+    assert [line.get_xdata()[0] for line in lines] == pytest.approx([1, 2, 3])
+    assert [line.get_label() for line in lines] == ["stable", "unstable", "stable"]
+    assert drawn([]).get_suptitle() == "No fixed point was found"
+
+
+def test_switching_times_are_points_or_words():
+    switches = (Switch({"X": 0}, NOT_MATHS, time, 0) for time in (1e9, math.inf, 0))
+    (axes,) = drawn(cn.SwitchingTimes(tuple(switches), NOT_MATHS)).axes
+    assert [line.get_xydata().tolist() for line in axes.lines] == [[[1e9, 0]]]
+    assert [text.get_text() for text in axes.texts] == [
+        "1e+09",
+        "some cells never arrive",
+        "cells start there",
+    ]
+
+
+def test_a_fits_note_on_cells_out_of_range_is_clear_of_the_data():
+    sample = FittedSample(
+        "fluorescence", np.array([1.0, 10, 100]), *np.array([[0, 4, 3, 3], [0, 4, 4, 2]]), {}, {}
+    )
+    fit = SimpleNamespace(samples={"a": sample}, species="X", quality="good")
+    (axes,) = plot_fit(fit, None).axes
+    assert axes.get_title() == "a: 10.0% misplaced\n30% above the range (model 20%)"
+    assert not axes.texts

@@ -21,17 +21,14 @@ def plot_autocorrelation(result: Autocorrelation, figure: Figure | None) -> Figu
         if spread.any():
             axes.fill_between(lags, curve - spread, curve + spread, color=colour, alpha=0.18, linewidth=0)
     if lags[0] <= result.lifetime <= lags[-1]:
-        label = f"lifetime {result.lifetime:.4g} {unit}"
+        label = f"lifetime {result.lifetime:.4g} {unit or ''}"
         axes.plot(result.lifetime, ONE_OVER_E, "o", color=style.INK, markerfacecolor="white", label=label)
     if result.integral_time == math.inf:
         axes.axhline(result.plateau, color=style.GREY, linestyle=":", label=f"plateau {result.plateau:.3g}")
     if lags[-1] > WIDEST_EVEN_SPAN * result.lifetime:
         axes.set_xscale("log", nonpositive="mask")
     axes.margins(x=0.01)
-    for text in axes.legend(frameon=False, fontsize="small").get_texts():
-        text.set(**style.LITERAL)
+    style.legend(axes)
     bands = " ± 2 standard errors" * bool(result.stderr.total.any())
-    style.label(axes, f"lag ({unit})" if unit else "lag", f"autocorrelation{bands}")
-    title = f"Autocorrelation of {result.species}, by {result.method}"
-    figure.suptitle(title, fontsize="medium", **style.LITERAL)
-    return figure
+    style.label(axes, style.with_unit("lag", unit), f"autocorrelation{bands}")
+    return style.title(figure, f"Autocorrelation of {result.species}, by {result.method}")

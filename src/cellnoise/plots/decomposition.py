@@ -5,7 +5,6 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
-from matplotlib.ticker import MaxNLocator
 
 from cellnoise.plots import style
 from cellnoise.runtime.checks import Floats
@@ -24,9 +23,7 @@ def plot_decomposition(result: NoiseDecomposition, figure: Figure | None) -> Fig
     else:
         _draw_ellipses(figure.add_subplot(grid[0]), result)
     _draw_bars(figure.add_subplot(grid[1]), result)
-    title = f"Noise in {result.species}, by {result.method} (mean {result.mean:.4g})"
-    figure.suptitle(title, fontsize="medium", **style.LITERAL)
-    return figure
+    return style.title(figure, f"Noise in {result.species}, by {result.method} (mean {result.mean:.4g})")
 
 
 def _draw_scatter(axes: Axes, pairs: Floats, result: NoiseDecomposition) -> None:
@@ -51,7 +48,7 @@ def _draw_ellipses(axes: Axes, result: NoiseDecomposition) -> None:
         width, height = 2 * size * along, 2 * size * across
         axes.add_patch(Ellipse((mean, mean), width, height, angle=45, label=f"{size} SD", **looks))
     axes.plot(mean, mean, "o", color=style.INK, markersize=3)
-    axes.legend(frameon=False, fontsize="small", loc="upper left")
+    style.legend(axes, loc="upper left")
     axes.set_title(
         "covariance only: method simulation gives the scatter", fontsize="x-small", color=style.GREY
     )
@@ -66,7 +63,7 @@ def _frame(axes: Axes, species: str, low: float, high: float, is_whole: bool) ->
     axes.plot(limits, limits, color=style.GREY, linewidth=0.8, linestyle="--", zorder=0)
     axes.set(xlim=limits, ylim=limits, aspect="equal")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, integer=is_whole, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(style.whole_ticks(is_whole))
     style.label(axes, f"{species}, reporter 1", f"{species}, reporter 2")
 
 

@@ -8,7 +8,6 @@ from cellnoise.landscape.growth import Growth
 from cellnoise.plots import style
 
 _MOST_DRAWN = 32
-_COLOURS = (style.BLUE, style.GREEN, style.ORANGE, style.VERMILION, style.PURPLE)
 
 
 def plot_diffusion(result: Diffusion, figure: Figure | None) -> Figure:
@@ -28,24 +27,30 @@ def plot_diffusion(result: Diffusion, figure: Figure | None) -> Figure:
         trend.text(0.5, 0.5, f"cell cycle: {result.cell_cycle}", ha="center", color=style.GREY)
         trend.set_axis_off()
 
-    for at, (level, colour) in enumerate(zip(result.bin_intensity, _COLOURS, strict=False)):
+    for at, (level, colour) in enumerate(
+        zip(result.bin_intensity, style.colours(len(result.bin_intensity)), strict=True)
+    ):
         msd.plot(
-            result.bin_lags[at], result.bin_msd[at], ".-", color=colour, linewidth=1, label=f"{level:.3g}"
+            result.bin_lags[at],
+            result.bin_msd[at],
+            ".-",
+            color=colour,
+            linewidth=1,
+            label=f"{float(f'{level:.3g}'):g}",
         )
         bins.errorbar(level, result.bin_D[at], 1.96 * result.bin_stderr[at], fmt="o", color=colour)
     if np.isfinite(result.D):
         line = 2 * result.measurement_noise**2 + 2 * result.D * result.lags
         msd.plot(result.lags, line, "--", color=style.INK, linewidth=1, label="noise + 2Dt")
         bins.axhspan(*result.interval, color=style.GREY, alpha=0.3, linewidth=0)
-    msd.legend(frameon=False, fontsize="x-small", title="intensity", title_fontsize="x-small")
+    style.legend(msd, fontsize="x-small", title="intensity", title_fontsize="x-small")
     bins.axhline(0, color=style.GREY, linewidth=0.5)
     if result.bin_intensity[-1] > 10 * result.bin_intensity[0] > 0:
         bins.set_xscale("log")
     style.label(msd, f"lag ({unit})", f"MSD of {axis}")
     style.label(bins, name, f"D per {unit}, with 95% intervals")
     colour = style.INK if result.passed else style.VERMILION
-    figure.suptitle(repr(result).partition("\n")[0], fontsize="medium", color=colour, **style.LITERAL)
-    return figure
+    return style.title(figure, repr(result).partition("\n")[0], colour)
 
 
 def plot_growth(growth: Growth, figure: Figure | None) -> Figure:
@@ -57,4 +62,4 @@ def plot_growth(growth: Growth, figure: Figure | None) -> Figure:
     axes.fill_between(x, low, high, color=style.BLUE, alpha=0.2, linewidth=0)
     axes.semilogx(x, growth(x), color=style.BLUE)
     style.label(axes, "intensity on the microscope", f"growth per {growth.time_unit}, with 95% band")
-    return figure
+    return style.title(figure, "Growth of dim and of bright cells")

@@ -6,7 +6,6 @@ from collections.abc import Collection
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from cellnoise.plots import style
 from cellnoise.runtime import checks
@@ -18,7 +17,6 @@ from cellnoise.stationary.distribution import Distribution
 _MOST_PANELS, _COLUMNS = 12, 3
 _TABLE_BINS = 400
 _HIDDEN, _HIDDEN_IN_LANDSCAPE = 1e-4, 1e-9  # of each mode, at either end
-_COLORS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE)
 
 
 def plot_distribution(
@@ -30,35 +28,28 @@ def plot_distribution(
         raise CellNoiseError(f"name from 1 to {_MOST_PANELS} species to draw, got {len(names)}")
     parts = {"": dist} if dist.basin_weights_known else {f"modes[{i}]": m for i, m in enumerate(dist.modes)}
     is_joint = len(names) == 2 and dist.basin_weights_known
-    count = len(names) + is_joint
-    columns = min(count, _COLUMNS)
-    lines = math.ceil(count / columns)
-    figure = style.sized(figure, 1.2 + 3.1 * columns, 0.5 + 2.8 * lines)
-    panels = [figure.add_subplot(lines, columns, place + 1) for place in range(count)]
+    figure, panels = style.panels(figure, len(names) + is_joint, _COLUMNS, 3.4, 2.7)
     hidden = _HIDDEN_IN_LANDSCAPE if landscape else _HIDDEN
     edges = [_edges(dist, name, hidden) for name in names]
     for axes, name, bins in zip(panels[is_joint:], names, edges, strict=True):
-        for number, (label, part) in enumerate(parts.items()):
-            heights, color = _heights(part, [name], [bins]), _COLORS[number % len(_COLORS)]
+        for (label, part), colour in zip(parts.items(), style.colours(len(parts)), strict=True):
+            heights = _heights(part, [name], [bins])
             if landscape:
-                axes.plot((bins[1:] + bins[:-1]) / 2, _depths(heights), ".-", ms=2, color=color, label=label)
+                axes.plot((bins[1:] + bins[:-1]) / 2, _depths(heights), ".-", ms=2, color=colour, label=label)
             else:
-                axes.stairs(heights, bins, fill=True, color=color, alpha=0.6, label=label)
+                axes.stairs(heights, bins, fill=True, color=colour, alpha=0.6, label=label)
         axes.set_xlim(bins[0], bins[-1])
-        axes.xaxis.set_major_locator(
-            MaxNLocator(5, integer=rows.is_whole(dist.values(name)), steps=[1, 2, 5, 10])
-        )
+        axes.xaxis.set_major_locator(style.whole_ticks(rows.is_whole(dist.values(name))))
         style.label(axes, name, _quantity(dist, [name], landscape))
     if is_joint:
         _draw_joint(figure, panels[0], dist, names, edges, landscape)
     title = f"Distribution by {dist.method}"
     if not dist.basin_weights_known:
-        panels[0].legend(frameon=False, fontsize="small")
+        style.legend(panels[0])
         title += ": each mode alone, weights unknown"
-    if species is None and len(dist.species) > len(names):
-        title += f" (the first {len(names)} of {len(dist.species)} species)"
-    figure.suptitle(title, fontsize="medium", **style.LITERAL)
-    return figure
+    if species is None:
+        title += style.first(len(names), len(dist.species), "species")
+    return style.title(figure, title)
 
 
 def _draw_joint(
@@ -78,13 +69,12 @@ def _draw_joint(
         mesh = axes.pcolormesh(*edges, depths, cmap="viridis", vmax=top, rasterized=True)
     else:
         mesh = axes.pcolormesh(*edges, heights, cmap="Blues", vmin=0, rasterized=True)
-    bar = figure.colorbar(
-        mesh, ax=axes, label=_quantity(dist, names, landscape), extend="max" if landscape else "neither"
-    )
+    style.label(axes, *names)
+    style.heading(axes, _quantity(dist, names, landscape))
+    bar = figure.colorbar(mesh, ax=axes, extend="max" if landscape else "neither")
     bar.ax.tick_params(labelsize="small")
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
-        axis.set_major_locator(MaxNLocator(5, integer=rows.is_whole(dist.values(name)), steps=[1, 2, 5, 10]))
-    style.label(axes, *names)
+        axis.set_major_locator(style.whole_ticks(rows.is_whole(dist.values(name))))
 
 
 def _edges(dist: Distribution, name: str, hidden: float) -> Floats:

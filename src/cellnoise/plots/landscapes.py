@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from cellnoise.landscape.analysis import LandscapeAnalysis
 from cellnoise.landscape.coordinates import Coordinate
@@ -16,42 +15,58 @@ from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
 from cellnoise.landscape.relaxation import Relaxation
 from cellnoise.landscape.sorting import Sorting
 from cellnoise.landscape.two_state import TwoStateFit
-from cellnoise.plots.style import BLUE, GREEN, GREY, INK, LITERAL, ORANGE, PURPLE, VERMILION, label, sized
+from cellnoise.plots import style
+from cellnoise.plots.style import BLUE, GREY, INK, LITERAL, VERMILION, label, sized
 from cellnoise.runtime.checks import Floats
 
-KINDS = (Landscape, LandscapeAnalysis, Relaxation, SwitchingRates, WaitingTimes, TwoStateFit)
-
-_COLOURS = (BLUE, GREEN, ORANGE, VERMILION, PURPLE)
-_MOST_DISHES, _MOST_CURVES = 4, 5
+_MOST_DISHES, _MOST_CURVES, _MOST_NAMED = 4, 5, 12
 _SHOWN = 3e-4  # the share of cells beyond each end of an axis
 
 
-def plot_landscape(result: Any, figure: Figure | None) -> Figure:
-    """Any of `KINDS`. A failed check heads the figure."""
-    if isinstance(result, TwoStateFit):
-        return _plot_two_state(result, sized(figure, 6.5, 4))
-    if isinstance(result, LandscapeAnalysis):
-        figure = sized(figure, 12, 6.5)
-        top, bottom = _rows(figure)
-        panels = top.subgridspec(1, 3).subplots()
-        _draw_steady_state(panels[0], result.landscape)
-        _draw_potential(panels[1], result.landscape)
-        _draw_fractions(panels[2], result.relaxation, result.measured)
-        _draw_dishes(bottom, result.relaxation)
-        return _headed(figure, result.landscape.warnings, result.label)
-    if isinstance(result, Landscape):
-        figure = sized(figure, 9, 3.8)
-        for draw, axes in zip((_draw_steady_state, _draw_potential), figure.subplots(1, 2), strict=True):
-            draw(axes, result)
-    elif isinstance(result, Relaxation):
-        figure = sized(figure, 10, 6.2)
-        top, bottom = _rows(figure)
-        _draw_fractions(figure.add_subplot(top), result, None)
-        _draw_dishes(bottom, result)
-    else:
-        figure = sized(figure, 6.5, 2.8)
-        _draw_figures(figure.add_subplot(), result)
-    return _headed(figure, result.warnings, "")
+def plot_landscape(land: Landscape, figure: Figure | None) -> Figure:
+    figure = sized(figure, 9, 3.8)
+    left, right = figure.subplots(1, 2)
+    _draw_steady_state(left, land)
+    _draw_potential(right, land)
+    return _headed(figure, land.warnings)
+
+
+def plot_analysis(result: LandscapeAnalysis, figure: Figure | None) -> Figure:
+    figure = sized(figure, 12, 6.5)
+    top, bottom = _rows(figure)
+    panels = top.subgridspec(1, 3).subplots()
+    _draw_steady_state(panels[0], result.landscape)
+    _draw_potential(panels[1], result.landscape)
+    _draw_fractions(panels[2], result.relaxation, result.measured)
+    _draw_dishes(bottom, result.relaxation)
+    return _headed(figure, result.landscape.warnings, result.label)
+
+
+def plot_relaxation(result: Relaxation, figure: Figure | None) -> Figure:
+    figure = sized(figure, 10, 6.2)
+    top, bottom = _rows(figure)
+    _draw_fractions(figure.add_subplot(top), result, None)
+    _draw_dishes(bottom, result)
+    return _headed(figure, result.warnings)
+
+
+def plot_rates(result: SwitchingRates | WaitingTimes, figure: Figure | None) -> Figure:
+    figure = sized(figure, 6.5, 2.8)
+    _draw_figures(figure.add_subplot(), result)
+    return _headed(figure, result.warnings)
+
+
+def plot_two_state(fit: TwoStateFit, figure: Figure | None) -> Figure:
+    figure = sized(figure, 6.5, 4)
+    axes, times, lines = figure.add_subplot(), np.linspace(0, fit.times.max(), 200), []
+    for at, (start, colour) in enumerate(
+        zip(fit.starts.values(), style.colours(len(fit.starts)), strict=True)
+    ):
+        lines += axes.plot(times, fit.predict(start, times), color=colour)
+        axes.plot(fit.times[fit.dish == at], fit.measured[fit.dish == at], "o", color=colour, markersize=4)
+    _name_dishes(axes, lines, tuple(fit.starts), fit.steady_fraction)
+    label(axes, f"time since the sort ({fit.time_unit})", fit.quantity)
+    return style.title(figure, f"away {fit.away:.3g}, back {fit.back:.3g} per {fit.time_unit}")
 
 
 def _rows(figure: Figure) -> tuple[Any, Any]:
@@ -59,9 +74,10 @@ def _rows(figure: Figure) -> tuple[Any, Any]:
     return grid[0], grid[1]
 
 
-def _headed(figure: Figure, warnings: tuple[str, ...], title: str) -> Figure:
+def _headed(figure: Figure, warnings: tuple[str, ...], title: str = "") -> Figure:
+    """A failed check heads the figure."""
     if lines := [*warnings[:1], *title.splitlines()[:1]]:
-        figure.suptitle("\n".join(lines), color=VERMILION if warnings else INK, fontsize="medium", **LITERAL)
+        style.title(figure, "\n".join(lines), VERMILION if warnings else INK)
     return figure
 
 
@@ -79,7 +95,7 @@ def _draw_steady_state(axes: Axes, land: Landscape) -> None:
         axes.plot(y, land.steady_density(y), color=INK, linewidth=1, label="growing population")
     axes.plot(y, land.density(y), color=BLUE, label="without growth")
     axes.set(xlim=y[[0, -1]], ylim=(0, None))
-    axes.legend(frameon=False, fontsize="small")
+    style.legend(axes)
     label(axes, land.coordinate.label(land.quantity), "density")
 
 
@@ -101,14 +117,13 @@ def _draw_potential(axes: Axes, land: Landscape) -> None:
 
 def _draw_fractions(axes: Axes, result: Relaxation, measured: Sorting | None) -> None:
     lines = []
-    for at, (name, colour) in enumerate(zip(result.dishes, itertools.cycle(_COLOURS))):
+    for at, (name, colour) in enumerate(zip(result.dishes, style.colours(len(result.dishes)), strict=True)):
         lines += axes.plot(result.times, result.fraction[at], ".-"[len(result.times) > 1 :], color=colour)
         axes.fill_between(result.times, *result.fraction_limits[:, at], color=colour, alpha=0.2, linewidth=0)
         if measured and name in measured.dishes:
             rows = measured.dish == measured.dishes.index(name)
             axes.plot(measured.times[rows], measured.fraction[rows], "o", color=colour, markersize=3.5)
-    axes.axhline(result.steady_fraction, color=GREY, linestyle=":", linewidth=1)
-    _legend(axes, lines, result.dishes)
+    _name_dishes(axes, lines, result.dishes, result.steady_fraction)
     axes.set_ylim(-0.02, 1.02)
     label(axes, f"time since the sort ({result.time_unit})", f"fraction below {result.threshold:.4g}")
 
@@ -126,10 +141,10 @@ def _draw_dishes(place: Any, result: Relaxation) -> None:
             name = f"{result.times[time]:g}"
             axes.plot(centres, result.density[at, time], color=colormaps["viridis"](shade), lw=1, label=name)
         axes.set(xlim=ends, ylim=(0, None))
-        axes.set_title(result.dishes[at], fontsize="small", **LITERAL)
+        style.heading(axes, result.dishes[at] + style.first(count, len(result.dishes)) * (at == count - 1))
         label(axes, coordinate.label(result.quantity), "density" * (at == 0))
         if at == 0:
-            axes.legend(frameon=False, fontsize="x-small", title=result.time_unit, title_fontsize="x-small")
+            style.legend(axes, fontsize="x-small", title=result.time_unit, title_fontsize="x-small")
 
 
 def _draw_figures(axes: Axes, result: SwitchingRates | WaitingTimes) -> None:
@@ -145,28 +160,18 @@ def _draw_figures(axes: Axes, result: SwitchingRates | WaitingTimes) -> None:
         if 0 < value < np.inf:
             axes.plot(getattr(result, f"{kind}_limits").reshape(2, 2, -1)[:, way, 0], [row] * 2, color=BLUE)
             drawn = bool(axes.plot(value, row, "o", color=BLUE))
-    axes.set(yticks=range(4), yticklabels=names, ylim=(3.5, -0.5), xscale="log" if drawn else "linear")
+    axes.set(yticks=range(4), yticklabels=names, ylim=(3.5, -0.5))
     label(axes, name)
-    axes.tick_params(which="minor", labelbottom=False)
-    if drawn and np.ptp(np.log10(axes.get_xlim())) < 3:
-        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
-    if not drawn:
+    if drawn:
+        axes.set_xscale("log")
+        style.log_x(axes, *axes.get_xlim())
+    else:
         axes.set_axis_off()
         axes.text(0.5, 0.5, "\n".join(result.notes), ha="center", wrap=True, **LITERAL)
 
 
-def _plot_two_state(fit: TwoStateFit, figure: Figure) -> Figure:
-    axes, times, lines = figure.add_subplot(), np.linspace(0, fit.times.max(), 200), []
-    for at, (start, colour) in enumerate(zip(fit.starts.values(), itertools.cycle(_COLOURS))):
-        lines += axes.plot(times, fit.predict(start, times), color=colour)
-        axes.plot(fit.times[fit.dish == at], fit.measured[fit.dish == at], "o", color=colour, markersize=4)
-    axes.axhline(fit.steady_fraction, color=GREY, linestyle=":", linewidth=1)
-    _legend(axes, lines, tuple(fit.starts))
-    axes.set_title(f"away {fit.away:.3g}, back {fit.back:.3g} per {fit.time_unit}", fontsize="medium")
-    label(axes, f"time since the sort ({fit.time_unit})", fit.quantity)
-    return figure
-
-
-def _legend(axes: Axes, lines: list[Any], names: tuple[str, ...]) -> None:
-    for text in axes.legend(lines[:10], names[:10], frameon=False, fontsize="small").get_texts():
-        text.set(**LITERAL)
+def _name_dishes(axes: Axes, lines: list[Any], names: tuple[str, ...], steady_fraction: float) -> None:
+    steady = axes.axhline(steady_fraction, color=GREY, linestyle=":", linewidth=1)
+    shown = [style.shortened(name, 24) for name in names[:_MOST_NAMED]]
+    cut = style.first(len(shown), len(names)).strip()
+    style.legend(axes, [*lines[:_MOST_NAMED], steady], [*shown, "steady state"], title=cut, **style.BESIDE)

@@ -12,6 +12,7 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.variability.response_result import ResponseTimes
 
 _MARKS = {"mode": (style.GREEN, ":"), "median": (style.INK, "--"), "mean": (style.VERMILION, "-")}
+_CELLS_FOR_A_LOG_AXIS = 50
 
 
 def plot_response(result: ResponseTimes, figure: Figure | None) -> Figure:
@@ -19,7 +20,7 @@ def plot_response(result: ResponseTimes, figure: Figure | None) -> Figure:
     figure = style.sized(figure, 7.6, 3.4)
     density, waiting = figure.subplots(1, 2)
     responses = np.sort(result.times[result.times < math.inf])
-    time = "time" + (f" ({result.time_unit})" if result.time_unit else "")
+    time = style.with_unit("time", result.time_unit)
 
     if len(responses):
         _draw_density(density, result, responses)
@@ -28,15 +29,14 @@ def plot_response(result: ResponseTimes, figure: Figure | None) -> Figure:
         density.set_xlim(0, result.until)
     style.label(density, f"response {time}", "probability density")
 
-    end = result.until if result.censored else responses[-1] or 1.0
+    end = result.until if result.censored else 1.02 * responses[-1] or 1.0
     grid = np.linspace(0, end, 2000)
-    fractions = result.survival(grid)
-    waiting.plot(grid, np.where(fractions > 0, fractions, math.nan), color=style.BLUE, drawstyle="steps-post")
+    waiting.plot(grid, result.survival(grid), color=style.BLUE, drawstyle="steps-post")
     if result.censored:
         note = f"{100 * result.censored:.3g}% censored"
         waiting.plot(end, result.censored, "o", color=style.VERMILION, label=note, clip_on=False)
-        waiting.legend(frameon=False, fontsize="small")
-    if result.censored < 0.1:
+        style.legend(waiting)
+    if result.censored < 0.1 and len(result.times) >= _CELLS_FOR_A_LOG_AXIS:
         waiting.set(yscale="log", ylim=(0.5 * (result.censored or 1 / len(result.times)), 1.2))
     else:
         waiting.set_ylim(0, 1.03)
@@ -44,9 +44,8 @@ def plot_response(result: ResponseTimes, figure: Figure | None) -> Figure:
     style.label(waiting, time, "fraction still waiting")
     for axes in (density, waiting):
         axes.locator_params(axis="x", nbins=5)
-    title = f"Time until {result.condition}, in {len(result.times):,} cells"
-    figure.suptitle(title, fontsize="medium", **style.LITERAL)
-    return figure
+    cells = f"{len(result.times):,} cell{'s' * (len(result.times) > 1)}"
+    return style.title(figure, f"Time until {result.condition}, in {cells}")
 
 
 def _draw_density(axes: Axes, result: ResponseTimes, responses: Floats) -> None:
@@ -62,5 +61,5 @@ def _draw_density(axes: Axes, result: ResponseTimes, responses: Floats) -> None:
         )
     if marks:
         above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
-        axes.legend(frameon=False, fontsize="small", handlelength=1.3, columnspacing=1, **above)
+        style.legend(axes, handlelength=1.3, columnspacing=1, **above)
     axes.set_xlim(left=0)

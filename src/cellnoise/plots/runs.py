@@ -1,4 +1,4 @@
-"""Simulated runs: each variable over time, beside its distribution at the last time."""
+"""Simulated runs: each variable over time, beside its distribution at the last time; or their summary."""
 
 import math
 from collections.abc import Collection
@@ -8,7 +8,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from cellnoise.plots import style
@@ -16,13 +15,15 @@ from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, unknown
 
-DEFAULT_PANELS = 12
-MOST_PANELS = 60
+_DEFAULT_PANELS = 12
+_MOST_PANELS = 60
 
 _ROWS = 6
 _BAND = (5, 95)
 _CELLS_FOR_A_BAND = (20, 20_000)  # fewer have no such percentiles, and more do not move them visibly
 _TIMES_DRAWN = 2000
+_MOST_VALUES = 2**25  # of one variable; runs on disk can be larger than memory
+_STATISTICS = ["mean", "sd", "min", "max"]
 _MOST_BINS = 50
 _BINNED = (0.5, 99.5)  # percentiles; further out, bars too low to see would squeeze all else into a corner
 _CELL_COLOURS = (style.ORANGE, style.GREEN, style.PURPLE)
@@ -32,47 +33,72 @@ def plot_runs(
     runs: xr.Dataset, species: str | Collection[str] | None, cells: int, figure: Figure | None
 ) -> Figure:
     """A panel for each variable, with the fluctuating rates last."""
-    runs = _over_cell_and_time(runs)
     names, traced = _chosen(runs, species), checks.whole_number("cells", cells, at_most=1000)
-    over_time = runs.sizes["time"] > 1
-    widths = ([4.0, 1.2] if runs.sizes["cell"] > 1 else [5.0]) if over_time else [2.8]
-    columns = math.ceil(len(names) / _ROWS) if over_time else min(len(names), 3)
-    rows = math.ceil(len(names) / columns)
-    row_height = (1.35 if over_time else 2.2) if rows > 1 else 2.6
-    figure = style.sized(figure, max(columns * (sum(widths) + 1), 5), rows * row_height + 0.9)
+    shown = _over_rows_and_time(runs[names])
+    times, unit = shown["time"].values, shown["time"].attrs.get("units")
+    total = runs.sizes.get("cell", 1) if "cell" in shown.dims else runs.attrs.get("cells", 0)
+    title = "Summary of " * ("cell" not in shown.dims) + (
+        f"{total:,} cell{'s' * (total > 1)}" if total else "cells"
+    )
+    title += f" of {runs.attrs['model']}" if "model" in runs.attrs else ""
+    if len(times) > 1:
+        figure = _plot_over_time(shown, traced, figure)
+    else:
+        figure = _plot_one_time(shown, figure)
+        title += f" at time {times[-1]:g} {unit or ''}".rstrip()
+    if "cell" in shown.dims and shown.sizes["cell"] < total:
+        title += f"; the first {shown.sizes['cell']:,} are drawn"
+    if species is None and len(names) < len(runs.data_vars):
+        title += f" ({len(names)} of {len(runs.data_vars):,} variables; choose others by species)"
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if handles:
+        style.legend(figure, handles, labels, loc="outside lower center", ncols=3)
+    return style.title(figure, title)
+
+
+def _plot_over_time(runs: xr.Dataset, traced: int, figure: Figure | None) -> Figure:
+    widths = [4.0, 1.2] if runs.sizes.get("cell", 1) > 1 else [5.0]
+    columns = math.ceil(len(runs) / _ROWS)
+    rows = math.ceil(len(runs) / columns)
+    figure = style.sized(figure, columns * (sum(widths) + 1), rows * (1.35 if rows > 1 else 2.6) + 0.9)
     grid = figure.add_gridspec(rows, columns * len(widths), width_ratios=widths * columns)
     times, unit = runs["time"].values, runs["time"].attrs.get("units")
-
-    for place, name in enumerate(names):
-        values = runs[name].values
-        colour = style.VERMILION if _is_rate(runs[name]) else style.BLUE
-        if not over_time:
-            axes = figure.add_subplot(grid[place])
-            _draw_histogram(axes, values[:, -1], colour, "vertical")
-            style.label(axes, name, "fraction of cells")
-            continue
+    for place, (name, variable) in enumerate(runs.items()):
         column, row = divmod(place, rows)
-        lowest = row == rows - 1 or name == names[-1]
+        lowest, values, colour = row == rows - 1 or place == len(runs) - 1, variable.values, _colour(variable)
         axes = figure.add_subplot(grid[row, column * len(widths)])
-        _draw_trajectories(axes, times, values, traced, colour)
-        style.label(axes, ("time" + f" ({unit})" * bool(unit)) * lowest, name)
+        if "cell" in runs.dims:
+            _draw_trajectories(axes, times, values, traced, colour)
+        else:
+            _draw_summary(axes, times, values, colour)
+        axes.set_xlim(times[0], times[-1])
+        axes.locator_params(axis="x", nbins=5)
+        axes.yaxis.set_major_locator(style.whole_ticks(values.dtype.kind != "f"))
+        style.label(axes, style.with_unit("time", unit) * lowest, str(name))
         axes.tick_params(labelbottom=lowest)
         if len(widths) > 1:
             side = figure.add_subplot(grid[row, 2 * column + 1], sharey=axes)
             _draw_histogram(side, values[:, -1], colour, "horizontal")
             style.label(side, "final fraction\nof cells" * lowest)
             side.tick_params(labelleft=False)
-
     figure.align_ylabels()
-    title = f"{runs.sizes['cell']:,} cell" + "s" * (runs.sizes["cell"] > 1)
-    title += f" of {runs.attrs['model']}" if "model" in runs.attrs else ""
-    title += "" if over_time else f" at time {times[-1]:g} {unit or ''}".rstrip()
-    if species is None and len(names) < len(runs.data_vars):
-        title += f" ({len(names)} of {len(runs.data_vars):,} variables; choose others by species)"
-    figure.suptitle(title, fontsize="medium", **style.LITERAL)
-    if len(widths) > 1:
-        handles, labels = figure.axes[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, fontsize="small")
+    return figure
+
+
+def _plot_one_time(runs: xr.Dataset, figure: Figure | None) -> Figure:
+    has_cells = "cell" in runs.dims
+    figure, panels = style.panels(figure, len(runs), 3, 3.4, 2.2 if has_cells else 1.1)
+    for axes, (name, variable) in zip(panels, runs.items(), strict=True):
+        if has_cells:
+            _draw_histogram(axes, variable.values[:, -1], _colour(variable), "vertical")
+        else:
+            mean, low, high, least, most = _spread(variable.values[:, -1])
+            axes.plot([least, most], [0, 0], "|:", color=style.GREY, label="min and max")
+            axes.barh(0, high - low, left=low, color=_colour(variable), alpha=0.18, label="mean ± SD")
+            axes.plot(mean, 0, "o", color=style.INK, label="mean")
+            axes.set(yticks=[], ylim=(-1.2, 1.2))
+            axes.spines["left"].set_visible(False)
+        style.label(axes, str(name), "fraction of cells" * has_cells)
     return figure
 
 
@@ -88,12 +114,23 @@ def bin_edges(values: NDArray[Any]) -> Floats:
     return np.linspace(low, high, min(_MOST_BINS, math.ceil(math.sqrt(values.size))) + 1)
 
 
-def _over_cell_and_time(runs: xr.Dataset) -> xr.Dataset:
-    """Put back a dimension that selecting one cell or one time has dropped."""
-    if "time" not in runs.coords or set(runs.dims) - {"cell", "time"} or 0 in runs.sizes.values():
+def _over_rows_and_time(runs: xr.Dataset) -> xr.Dataset:
+    """The rows are cells or statistics. A dimension that a selection has dropped is put back."""
+    rows = next((name for name in ("statistic", "statistic.summary") if name in runs.coords), "cell")
+    if "time" not in runs.coords or set(runs.dims) - {rows, "time"} or 0 in runs.sizes.values():
         raise CellNoiseError(f"expected runs over cell and time, got the sizes {dict(runs.sizes)}")
-    runs = runs.expand_dims([dim for dim in ("cell", "time") if dim not in runs.dims])
-    return xr.broadcast(runs)[0].transpose("cell", "time")
+    if rows != "cell" and runs[rows].values.tolist() != _STATISTICS:
+        raise CellNoiseError(f"a summary is drawn whole; keep its {', '.join(_STATISTICS)}, in this order")
+    if "cell" in runs.dims:
+        runs = runs.isel(cell=slice(max(_MOST_VALUES // runs["time"].size, 1)))
+    runs = runs.expand_dims([dim for dim in (rows, "time") if dim not in runs.dims])
+    if any(variable.ndim < 2 for variable in runs.values()):
+        (runs,) = xr.broadcast(runs)
+    return runs.transpose(rows, "time")
+
+
+def _colour(variable: xr.DataArray) -> str:
+    return style.VERMILION if _is_rate(variable) else style.BLUE
 
 
 def _is_rate(variable: xr.DataArray) -> bool:
@@ -103,16 +140,16 @@ def _is_rate(variable: xr.DataArray) -> bool:
 def _chosen(runs: xr.Dataset, species: str | Collection[str] | None) -> list[str]:
     known = [str(name) for name in runs.data_vars]
     if species is None:
-        rates = [name for name in known if _is_rate(runs[name])][: MOST_PANELS // 2]
+        rates = [name for name in known if _is_rate(runs[name])][: _MOST_PANELS // 2]
         others = [name for name in known if not _is_rate(runs[name])]
-        names = others[: max(DEFAULT_PANELS - len(rates), DEFAULT_PANELS // 2)] + rates
+        names = others[: max(_DEFAULT_PANELS - len(rates), _DEFAULT_PANELS // 2)] + rates
     else:
         names = list(checks.names("species", species))
     for name in names:
         if name not in known:
             raise CellNoiseError(unknown("recorded variable", name, known))
-    if not 1 <= len(names) <= MOST_PANELS:
-        raise CellNoiseError(f"a figure shows from 1 to {MOST_PANELS} variables, got {len(names)}")
+    if not 1 <= len(names) <= _MOST_PANELS:
+        raise CellNoiseError(f"a figure shows from 1 to {_MOST_PANELS} variables, got {len(names)}")
     return names
 
 
@@ -129,16 +166,31 @@ def _draw_trajectories(axes: Axes, times: Floats, values: NDArray[Any], traced: 
             axes.plot(*_outline(times, values.mean(axis=0)), color=style.INK, linewidth=1.6, label="mean")
             if cells >= _CELLS_FOR_A_BAND[0]:
                 _draw_band(axes, times, values[:: math.ceil(cells / _CELLS_FOR_A_BAND[1])], colour)
-    axes.set_xlim(times[0], times[-1])
-    axes.locator_params(axis="x", nbins=5)
-    axes.yaxis.set_major_locator(
-        MaxNLocator(5, integer=counts, steps=[1, 2, 5, 10], min_n_ticks=1 if counts else 2)
-    )
+
+
+def _draw_summary(axes: Axes, times: Floats, statistics: Floats, colour: str) -> None:
+    at = _thinned(len(times))
+    mean, low, high, least, most = _spread(statistics)
+    axes.plot(*_outline(times, mean), color=style.INK, linewidth=1.6, label="mean")
+    axes.fill_between(times[at], low[at], high[at], color=colour, alpha=0.18, linewidth=0, label="mean ± SD")
+    for extreme, name in ((least, "min and max"), (most, None)):
+        axes.plot(*_outline(times, extreme), ":", color=style.GREY, linewidth=0.9, label=name)
+
+
+def _spread(statistics: Floats) -> tuple[Floats, ...]:
+    """The mean, the ends of its band, and the extremes. The band stops where there are no more cells."""
+    mean, sd, least, most = statistics
+    with np.errstate(invalid="ignore"):  # a rule may be infinite
+        return mean, np.maximum(mean - sd, least), np.minimum(mean + sd, most), least, most
+
+
+def _thinned(times: int) -> NDArray[Any]:
+    """The places of as many times as a band needs."""
+    return np.unique(np.append(np.arange(0, times, math.ceil(times / _TIMES_DRAWN)), times - 1))
 
 
 def _draw_band(axes: Axes, times: Floats, values: NDArray[Any], colour: str) -> None:
-    every = math.ceil(len(times) / _TIMES_DRAWN)
-    at = np.unique(np.append(np.arange(0, len(times), every), len(times) - 1))
+    at = _thinned(len(times))
     low, high = np.percentile(values[:, at], _BAND, axis=0, method="inverted_cdf")
     name = f"{_BAND[0]}th to {_BAND[1]}th percentile"
     axes.fill_between(times[at], low, high, color=colour, alpha=0.18, linewidth=0, label=name)
@@ -164,4 +216,4 @@ def _draw_histogram(
     fractions = np.histogram(finite, edges)[0] / values.size
     axes.stairs(fractions, edges, orientation=orientation, fill=True, color=colour, alpha=0.6, linewidth=0)
     if orientation == "vertical" and values.dtype.kind != "f":
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        axes.xaxis.set_major_locator(style.whole_ticks())

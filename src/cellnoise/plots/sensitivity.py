@@ -9,27 +9,27 @@ from matplotlib.figure import Figure
 from cellnoise.plots import style
 from cellnoise.variability.sensitivity_result import COMBINATIONS, NoiseSensitivity
 
-_MOST_BARS, _MOST_LABELLED = 30, 10
+_MOST_BARS, _MOST_LABELLED, _LONGEST_NAME = 30, 10, 24
 
 
 def plot_sensitivity(result: NoiseSensitivity, figure: Figure | None) -> Figure:
     """Red pairs combine constructively, and blue ones destructively."""
     shown = result.ranking[:_MOST_BARS]
     table = result.table.sel(parameter=shown)
+    names = [style.shortened(name, _LONGEST_NAME) for name in shown]
+    for_names = 0.07 * max(map(len, names))
     panels, side = 3 if result.has_pairs else 1, max(3.4, 0.22 * len(shown) + 1)
-    figure = style.sized(figure, panels * side + 1.2, side + 0.4)
+    figure = style.sized(figure, panels * (side + for_names) + 1, side + 0.3 + for_names * result.has_pairs)
     grid = figure.add_gridspec(1, panels)
-    _draw_bars(figure.add_subplot(grid[0]), table, shown)
+    _draw_bars(figure.add_subplot(grid[0]), table, names)
     if result.has_pairs:
         ratios = table.sel(partner=shown)[list(COMBINATIONS)]
         scale = TwoSlopeNorm(1.0, 0.0, float(np.nanmax(ratios.to_dataarray().values, initial=2.0)))
         matrices = [figure.add_subplot(grid[place]) for place in (1, 2)]
         for axes, kind in zip(matrices, COMBINATIONS, strict=True):
-            _draw_matrix(axes, ratios[kind], shown, scale)
+            _draw_matrix(axes, ratios[kind], names, scale)
         figure.colorbar(matrices[0].images[0], ax=matrices, shrink=0.8, label="together / sum of each alone")
-    cut = f", first {len(shown)} of {len(result.ranking)}" * (len(shown) < len(result.ranking))
-    figure.suptitle(result.title + cut, fontsize="medium", **style.LITERAL)
-    return figure
+    return style.title(figure, result.title + style.first(len(shown), len(result.ranking)))
 
 
 def _draw_bars(axes: Axes, table: xr.Dataset, names: list[str]) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
@@ -19,7 +18,6 @@ from cellnoise.sweeps.summary import main_figures, swept_names
 
 _MOST_VARIABLES, _MOST_COLUMNS, _MOST_LINES = 6, 8, 7
 _LEGEND_PLACES: Any = ("outside right center", "outside right lower", "outside right upper")
-_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE, "#56B4E9", style.INK)
 
 
 def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: Figure | None) -> Figure:
@@ -42,18 +40,16 @@ def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: 
     for at, row in enumerate(rows):
         for column, (panel, name, against, title) in enumerate(row):
             axes = figure.add_subplot(grid[at, column])
-            axes.set_title(title, fontsize="small", **style.LITERAL)
+            style.heading(axes, title)
             if lines_by := _draw(axes, panel, name, against):
                 legends.setdefault(lines_by, axes)
     for (title, axes), place in zip(legends.items(), _LEGEND_PLACES, strict=False):
         labels = [str(line.get_gid()) for line in axes.lines]
-        legend = figure.legend(axes.lines, labels, title=title, loc=place, frameon=False)
-        for text in (legend.get_title(), *legend.get_texts()):
-            text.set(**style.LITERAL)
+        style.legend(figure, axes.lines, labels, title=title, loc=place)
     about, failed = table.attrs, int((table["failure"] != "").sum()) if "failure" in table else 0
     title = f"Sweep of {about['analysis']}" + (f" for {about['species']}" if "species" in about else "")
-    figure.suptitle(title + f" ({failed:,} failed)" * bool(failed), fontsize="medium", **style.LITERAL)
-    return figure
+    title += style.first(len(names), len(main_figures(table)), "variables") * (chosen is None)
+    return style.title(figure, title + f" ({failed:,} failed)" * bool(failed))
 
 
 def _panels(table: xr.Dataset, name: str) -> list[tuple[xr.Dataset, str, str | None, str]]:
@@ -96,12 +92,9 @@ def _draw(axes: Axes, data: xr.Dataset, name: str, against: str | None) -> str |
         _draw_heat_map(axes, values, x, lines_by)
         return None
     lines = [data.isel({lines_by: at}) for at in range(data.sizes[lines_by])] if lines_by else [data]
-    colours: Any = (
-        _COLOURS if len(lines) <= _MOST_LINES else colormaps["viridis"](np.linspace(0, 1, len(lines)))
-    )
     along = x.removesuffix("_index") if x.removesuffix("_index") in data else x
     _set_axis(axes, "x", data[along].values.ravel())
-    for unsorted, colour in zip(lines, colours, strict=False):
+    for unsorted, colour in zip(lines, style.colours(len(lines)), strict=True):
         line = unsorted if _is_text(data[x]) else unsorted.sortby(unsorted[along])
         places = np.arange(line.sizes[x]) if _is_text(data[x]) else line[along].values
         look = "o" if _is_text(data[x]) else "o-" if len(places) <= 25 else "-"
@@ -111,7 +104,7 @@ def _draw(axes: Axes, data: xr.Dataset, name: str, against: str | None) -> str |
             axes.vlines(places, line[name] - errors, line[name] + errors, color=colour, linewidth=0.8)
     if limits := _flat_limits(values):
         axes.set_ylim(limits)
-    style.label(axes, along, name)
+    style.label(axes, style.with_unit(along, data[along].attrs.get("units")), name)
     return lines_by if len(lines) <= 2 * _MOST_LINES else None
 
 
@@ -125,11 +118,12 @@ def _draw_heat_map(axes: Axes, values: xr.DataArray, x: str, y: str) -> None:
         padded = np.pad(even, 1, mode="reflect", reflect_type="odd")
         middles = (padded[1:] + padded[:-1]) / 2
         edges.append(np.exp(middles) if is_log else middles)
+    style.label(axes, *(style.with_unit(dim, values[dim].attrs.get("units")) for dim in (x, y)))
+    style.heading(axes, f"{values.name}\n{axes.get_title()}".strip())
     mesh = axes.pcolormesh(*edges, values.transpose(y, x).values.astype(float), rasterized=True)
     if limits := _flat_limits(values):
         mesh.set_clim(*limits)
-    axes.figure.colorbar(mesh, ax=axes).set_label(str(values.name), **style.LITERAL)
-    style.label(axes, x, y)
+    axes.figure.colorbar(mesh, ax=axes).ax.tick_params(labelsize="small")
 
 
 def _flat_limits(values: xr.DataArray) -> tuple[float, float] | None:
@@ -143,7 +137,12 @@ def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
     if _is_text(labels):
         distinct = {label: place for place, label in enumerate(dict.fromkeys(labels.tolist()))}
         ticks = getattr(axes, f"set_{axis}ticks")
-        ticks(range(len(distinct)), list(map(_text, distinct)), **style.LITERAL)
+        ticks(
+            range(len(distinct)), [style.shortened(_text(label), 18) for label in distinct], **style.LITERAL
+        )
+        if axis == "x" and sum(len(_text(label)) + 2 for label in distinct) > 36:
+            for text in axes.get_xticklabels():
+                text.set(rotation=45, ha="right", rotation_mode="anchor")
         return np.array([distinct[label] for label in labels.tolist()])
     known = labels[~np.isnan(labels)]
     low, middle, high = np.percentile(known.astype(float), [0, 50, 100]) if known.size else (0, 0, 0)
@@ -151,7 +150,7 @@ def _set_axis(axes: Axes, axis: str, labels: NDArray[Any]) -> NDArray[Any]:
         getattr(axes, f"set_{axis}scale")("log")
         getattr(axes, f"{axis}axis").set_minor_formatter(NullFormatter())
     else:
-        getattr(axes, f"{axis}axis").set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        getattr(axes, f"{axis}axis").set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     return labels
 
 

@@ -8,7 +8,6 @@ from cellnoise.measurements.tracks import Tracks
 from cellnoise.plots import style
 
 _MOST_DRAWN = 300
-_COLOURS = (style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PURPLE)
 
 
 def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
@@ -19,13 +18,13 @@ def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
     lines = {piece: points[offsets[piece] : offsets[piece + 1]] for piece in shown}
     axes.add_collection(LineCollection(list(lines.values()), colors=style.GREY, linewidths=0.5, alpha=0.4))
     longest = shown[np.argsort(-tracks.lengths[shown], kind="stable")]
-    for piece, colour in zip(longest, _COLOURS, strict=False):
+    for piece, colour in zip(longest, style.colours(5), strict=False):
         axes.plot(*lines[piece].T, color=colour, linewidth=1.2)
     axes.plot(*points[offsets[shown[tracks.lengths[shown] == 1]]].T, ".", color=style.GREY, markersize=2)
     ends = points[offsets[shown[tracks.divided[shown]] + 1] - 1]
     if len(ends):
         axes.plot(*ends.T, "o", color=style.INK, markerfacecolor="white", markersize=3.5, label="division")
-        figure.legend(loc="outside lower right", frameon=False, fontsize="small")
+        style.legend(figure, loc="outside lower right")
 
     positive = tracks.value[tracks.value > 0]
     hidden = len(tracks.value) - len(positive)
@@ -35,9 +34,7 @@ def plot_tracks(tracks: Tracks, figure: Figure | None) -> Figure:
     bins = np.geomspace(positive.min(), positive.max(), 61).tolist() if logarithmic else 60
     side.hist(tracks.value, bins, orientation="horizontal", color=style.GREY)
     style.label(axes, f"time ({tracks.time_unit})", tracks.columns["value"])
-    axes.yaxis.label.set_fontsize("small")  # trackers' column names are long
     style.label(side, "points")
     sample = f"; {len(shown)} of {tracks.pieces:,} pieces drawn" * (len(shown) < tracks.pieces)
     sample += f"; {hidden:,} values at or below 0 not shown" * bool(logarithmic and hidden)
-    figure.suptitle(f"{len(tracks):,} tracks{sample}", fontsize="medium")
-    return figure
+    return style.title(figure, f"{len(tracks):,} tracks{sample}")
