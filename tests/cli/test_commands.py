@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import cellnoise as cn
-from cellnoise.cli.models import build_model
+from cellnoise.cli.models import ModelOptions
 from cellnoise.examples import example_names, example_path
 
 SHORT = "simulate gene --until 2000 --points 5"
@@ -101,7 +101,7 @@ def test_fluctuate_replaces_only_the_sources_that_it_names(run):
     shared, other = cn.LogNormalOU("v0", "d0", cv=1, tau=10), cn.LogNormalOU("k0", cv=2, tau=20)
     cn.save(cn.example("gene").with_noise(shared, other), "noisy.toml")
     given = ["d0, v0: tau=inf, cv=0.5, correlation=-0.5", "v1:cv=3,tau=30"]
-    assert build_model("noisy.toml", None, None, None, given).noise == (
+    assert ModelOptions("noisy.toml", fluctuate=given).build().noise == (
         other,
         cn.LogNormalOU("d0", "v0", cv=0.5, tau=math.inf, correlation=-0.5),
         cn.LogNormalOU("v1", cv=3, tau=30),

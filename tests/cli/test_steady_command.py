@@ -42,3 +42,23 @@ def test_unknown_weights_are_asked_for(run):
 )
 def test_bad_input(run, line, message):
     assert message in run(f"steady {line}", status=1).stderr
+
+
+def test_fixed_points_are_listed_with_their_stability(run):
+    cn.save(cn.Model(["-> X; 6*X^2 + 6", "X -> ; X^3 + 11*X"]), "cubic.toml")  # -(X - 1)(X - 2)(X - 3)
+    lines = run("fixed-points cubic.toml --plot points.svg").stdout.splitlines()
+    assert [line.split() for line in lines[1:]] == [["stable", "unstable", "stable"], ["X", "1", "2", "3"]]
+    points = json.loads(run("fixed-points cubic.toml --json").stdout)["points"]
+    assert [point["eigenvalues"]["real"][0] for point in points] == pytest.approx([-2, 1, -2])
+
+
+def test_the_figure_can_be_a_landscape(run):
+    run("steady birth-death --landscape --plot wells.svg")
+    assert "ln P" in Path("wells.svg").read_text("utf-8")
+    assert "--plot" in run("steady birth-death --landscape", 1).stderr
+
+
+def test_cells_can_start_in_the_steady_state(run):
+    expected = cn.simulate(cn.example("birth-death"), [0], cells=20, initial="steady", rng=1)
+    run("simulate birth-death --times 0 --cells 20 --from-steady --seed 1 --out runs.nc")
+    assert cn.load_result("runs.nc").identical(expected)

@@ -46,7 +46,7 @@ def test_each_analysis(run, line, shown):
     ("line", "message"),
     [
         (NOISY, "say what to sweep"),
-        (f"{NOISY} --over d1", "expected a name and its values"),
+        (f"{NOISY} --over d1", "expected a name and its value, as in d1=1e-4,2e-4"),
         (f"{NOISY} --over d1=1:2", "START:END:COUNT"),
         (f"{NOISY} --over d1=0:2:3:log", "must be above 0"),
         (f"{NOISY} --over d1=1 --over d1=2", "given twice"),

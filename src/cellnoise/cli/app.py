@@ -10,11 +10,15 @@ from cellnoise.cli.autocorrelation import autocorrelation
 from cellnoise.cli.diffusion import diffusion
 from cellnoise.cli.examples import examples
 from cellnoise.cli.fit import fit
+from cellnoise.cli.fixed_points import fixed_points
 from cellnoise.cli.flow import flow
+from cellnoise.cli.groups import with_groups_spread
+from cellnoise.cli.growth import growth
 from cellnoise.cli.landscape import landscape
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
+from cellnoise.cli.saved import compare, show
 from cellnoise.cli.sensitivity import sensitivity
 from cellnoise.cli.simulate import simulate
 from cellnoise.cli.spelling import as_options
@@ -67,20 +71,24 @@ for _command in (
     noise,
     steady,
     switching,
+    fixed_points,
     autocorrelation,
     response,
     reporters,
     flow,
     fit,
+    compare,
     sensitivity,
     sweep,
     tracks,
     diffusion,
+    growth,
     landscape,
     two_state,
+    show,
     examples,
 ):
-    app.command()(_command)
+    app.command()(with_groups_spread(_command))
 
 
 def _show_version(asked: bool) -> None:

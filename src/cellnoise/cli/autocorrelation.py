@@ -1,74 +1,64 @@
 """`cellnoise autocorrelation`: how long a species' fluctuations last."""
 
-from pathlib import Path
-from typing import Annotated
+from __future__ import annotations
 
-import typer
-from typer import Option
+from typing import Annotated
 
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.models import build_model
-from cellnoise.cli.noise import MaxEvents, Shared, Species, one_species, summary
-from cellnoise.cli.output import check_destinations, deliver, print_json
+from cellnoise.cli.entries import items, numbers
+from cellnoise.cli.models import ModelOptions, one_species
+from cellnoise.cli.options import option
+from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.summaries import with_facts
+from cellnoise.runtime.wording import aligned
 
 
 def autocorrelation(
-    model: options.ModelName,
-    species: Species = None,
-    fluctuate: options.Fluctuate = None,
-    parameters: options.Set = None,
-    initial: options.Initial = None,
-    system_size: options.SystemSize = None,
+    *,
+    species: options.Species = None,
+    model: ModelOptions,
     lags: Annotated[
-        list[str] | None,
-        Option(metavar="T1,T2,...", help="The lags; by default they cover the curve's fall."),
+        list[str] | None, option("T1,T2,...", "The lags; by default they cover the curve's fall.")
     ] = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="auto, moments (exact), simulation, or the approximate langevin.")
+        str, option("NAME", "auto, moments (exact), simulation, or the approximate langevin.")
     ] = "auto",
-    shared: Shared = None,
-    rtol: Annotated[
-        float, Option(metavar="X", help="Simulate until no point of the curves has a larger error.")
-    ] = 0.01,
-    max_events: MaxEvents = None,
+    shared: options.Shared = None,
+    rtol: Annotated[float, option("X", "Simulate until no point of the curves has a larger error.")] = 0.01,
+    max_events: options.MaxEvents = None,
     threads: options.Threads = None,
     seed: options.Seed = None,
-    as_json: options.Json = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
-    plot: options.Plot = None,
+    output: Output,
 ) -> None:
     """Find how long a species' fluctuations last.
 
     \b
     cellnoise autocorrelation gene --species P --fluctuate v0:cv=1,tau=10000 --plot memory.png
     """
-    from cellnoise.formats.results import RESULT_SUFFIXES
-
-    check_destinations(out, RESULT_SUFFIXES, plot)
     with progress_bar("preparing"):
-        network = build_model(model, system_size, parameters, initial, fluctuate)
+        network = model.build()
         result = cn.autocorrelation(
             network,
             one_species(species, network),
-            options.numbers("--lags", lags) if lags else None,
+            numbers("--lags", lags) if lags else None,
             method,
-            shared=options.items(shared),
+            shared=items(shared),
             rtol=rtol,
             max_events=max_events,
             rng=seed,
             threads=threads,
         )
-    text = summary(result) + (_table(result) if lags else "")
-    deliver(result, lambda: print_json(result.to_dict()) if as_json else typer.echo(text), out, plot)
+    output.deliver(result, _with_curves if lags else with_facts)
 
 
-def _table(result: "cn.Autocorrelation") -> str:
-    kinds = ("total", "intrinsic", "extrinsic")
-    lines = ["\n", f"{'lag':>10}" + "".join(f"  {kind:<18}" for kind in kinds)]
+def _with_curves(result: cn.Autocorrelation) -> str:
+    kinds = ["total", "intrinsic", "extrinsic"]
+    rows = [["lag", *kinds]]
     for at, lag in enumerate(result.lags):
         figures = ((getattr(result, kind)[at], getattr(result.stderr, kind)[at]) for kind in kinds)
-        cells = (f"{value:z.4f}" + (f" ± {error:.4f}" if error else "") for value, error in figures)
-        lines.append(f"{lag:>10g}" + "".join(f"  {cell:<18}" for cell in cells))
-    return "\n" + "\n".join(line.rstrip() for line in lines)
+        rows.append(
+            [f"{lag:g}", *(f"{x:z.4f}" + (f" ± {error:.4f}" if error else "") for x, error in figures)]
+        )
+    return "\n".join([with_facts(result), "", *aligned(rows)])

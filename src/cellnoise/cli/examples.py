@@ -4,22 +4,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 import cellnoise as cn
 from cellnoise.cli import options
 from cellnoise.cli.interrupts import writing
-from cellnoise.cli.output import check_destinations, print_json
+from cellnoise.cli.options import option
+from cellnoise.cli.output import check_destination, print_json, write_file
 from cellnoise.runtime.errors import CellNoiseError
-from cellnoise.runtime.files import replacing
 
 
 def examples(
     name: Annotated[str | None, Argument(metavar="[NAME]", help="The example to print or copy.")] = None,
     as_json: options.Json = False,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Copy it to a new file: .toml, or .xml for SBML.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "Copy it to a new file: .toml, or .xml for SBML.")] = None,
 ) -> None:
     """List the bundled models, print one, or copy one to edit.
 
@@ -52,12 +50,11 @@ def examples(
 
 
 def _copy(name: str, text: str, out: Path) -> None:
-    check_destinations(out, (".toml", ".xml", ".sbml"), None)
+    check_destination("--out", out, (".toml", ".xml", ".sbml"))
     if out.exists():  # it may be an earlier copy, with the user's edits
         raise CellNoiseError(f"--out {out}: the file exists; remove it or choose another name")
-    with writing():
-        if out.suffix.lower() == ".toml":
-            with replacing(out) as scratch:
-                scratch.write_text(text, encoding="utf-8")  # as it is, comments included
-        else:
+    if out.suffix.lower() == ".toml":
+        write_file(out, text.encode())  # as it is, comments included
+    else:
+        with writing():
             cn.save(cn.example(name), out)

@@ -2,39 +2,81 @@
 
 from __future__ import annotations
 
+import tomllib
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
+
+from typer import Argument
 
 import cellnoise as cn
-from cellnoise.cli import options
-from cellnoise.runtime.errors import CellNoiseError, located, suggestion, unknown
-
-if TYPE_CHECKING:
-    from cellnoise.model import LogNormalOU, Model
+from cellnoise.cli.entries import assignments, items
+from cellnoise.cli.options import option
+from cellnoise.runtime.errors import CellNoiseError, listing, located, suggestion, unknown
 
 _SETTINGS = ("cv", "tau", "correlation")
 _EXAMPLE = "v0:cv=1,tau=1000"
 
 
-def build_model(
-    name: str,
-    system_size: float | None,
-    parameters: list[str] | None,
-    initial: list[str] | None,
-    fluctuate: list[str] | None,
-) -> Model:
-    """Load a file or an example, and apply --set, --initial and --fluctuate."""
-    model = cn.load(_model_file(name), system_size=system_size)
-    if parameters:
-        with located("--set"):
-            model = model.with_parameters(options.assignments(parameters, "d1=0.0002"))
-    if initial:
-        with located("--initial"):
-            model = model.with_initial(options.assignments(initial, "P=100"))
-    if fluctuate:
+@dataclass
+class NoiselessModelOptions:
+    """For a command whose method takes no extrinsic noise."""
+
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file, or the name of an example.")]
+    parameters: Annotated[
+        list[str] | None, option("NAME=VALUE", "Change a parameter. Repeatable.", "--set")
+    ] = None
+    initial: Annotated[list[str] | None, option("NAME=COUNT", "Change an initial count. Repeatable.")] = None
+    system_size: Annotated[
+        float | None, option("X", "Molecules per unit of amount, for a model not in counts.")
+    ] = None
+
+    def build(self) -> cn.Model:
+        """The file or the example, with the changes."""
+        model = cn.load(_model_file(self.model), system_size=self.system_size)
+        if self.parameters:
+            with located("--set"):
+                model = model.with_parameters(assignments(self.parameters, "d1=0.0002"))
+        if self.initial:
+            with located("--initial"):
+                model = model.with_initial(assignments(self.initial, "P=100"))
+        return model
+
+    def files(self) -> list[Path]:
+        """The user's file, and the SBML or Antimony file that it extends. An example has none."""
+        from cellnoise.examples import example_names
+
+        if self.model in example_names():
+            return []
+        file = Path(self.model)
+        is_toml = file.suffix.lower() == ".toml" and file.is_file()
+        source = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("source") if is_toml else None
+        return [file, file.parent / source] if source else [file]
+
+
+@dataclass
+class ModelOptions(NoiselessModelOptions):
+    fluctuate: Annotated[
+        list[str] | None,
+        option(
+            "NAMES:cv=X,tau=T",
+            "Log-normal extrinsic noise, as in v0:cv=1,tau=1000 or v0,d0:cv=1,tau=1000,correlation=0.5. "
+            "With tau=inf each cell keeps one value. Repeatable.",
+        ),
+    ] = None
+
+    def build(self) -> cn.Model:
+        model = super().build()
+        if not self.fluctuate:
+            return model
         with located("--fluctuate"):
-            model = _with_sources(model, [_source(text) for text in fluctuate])
-    return model
+            return _with_sources(model, [_source(text) for text in self.fluctuate])
+
+
+def one_species(given: list[str] | None, model: cn.Model) -> str:
+    if len(names := items(given)) != 1:
+        raise CellNoiseError(f"name one species with --species; choose from {listing(model.species)}")
+    return names[0]
 
 
 def _model_file(name: str) -> Path:
@@ -49,12 +91,12 @@ def _model_file(name: str) -> Path:
     return Path(name)
 
 
-def _source(text: str) -> LogNormalOU:
+def _source(text: str) -> cn.LogNormalOU:
     names, colon, rest = text.partition(":")
-    parameters = options.items([names])
+    parameters = items(names)
     if not colon or not parameters:
         raise CellNoiseError(f"expected parameters, a colon and settings, as in {_EXAMPLE}, got {text!r}")
-    settings = options.assignments([rest], "cv=1")
+    settings = assignments(rest, "cv=1")
     for key in settings:
         if key not in _SETTINGS:
             raise CellNoiseError(unknown("setting", key, _SETTINGS))
@@ -63,7 +105,7 @@ def _source(text: str) -> LogNormalOU:
     return cn.LogNormalOU(*parameters, **settings)
 
 
-def _with_sources(model: Model, sources: list[LogNormalOU]) -> Model:
+def _with_sources(model: cn.Model, sources: list[cn.LogNormalOU]) -> cn.Model:
     """The model with `sources` in place of its own on the same parameters."""
     named = [name for source in sources for name in source.parameters]
     for name in named:

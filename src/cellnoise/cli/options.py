@@ -1,77 +1,62 @@
-"""The options that commands share, and the reading of their text."""
+"""The single options that commands share, so that each has one name and one help."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from cellnoise.runtime.errors import CellNoiseError, located
+from cellnoise.cli.entries import number
+from cellnoise.runtime.errors import located
 
-ModelName = Annotated[str, Argument(metavar="MODEL", help="A model file, or the name of an example.")]
-Fluctuate = Annotated[
-    list[str] | None,
-    Option(
-        "--fluctuate",
-        metavar="NAMES:cv=X,tau=T",
-        help="Log-normal extrinsic noise, as in v0:cv=1,tau=1000 or v0,d0:cv=1,tau=1000,correlation=0.5. "
-        "With tau=inf each cell keeps one value. Repeatable.",
-    ),
+
+def option(metavar: str, text: str, *name: str) -> Any:
+    """An option with a value. It is named after its parameter unless it is given a `name`."""
+    return Option(*name, metavar=metavar, help=text)
+
+
+def flag(name: str, text: str) -> Any:
+    return Option(name, help=text)
+
+
+def count(name: str, text: str) -> Any:
+    """An option whose value is a whole number, which may be written as 1e6."""
+
+    def whole(given: str) -> int:
+        from cellnoise.runtime.checks import whole_number
+
+        with located(name):
+            value = number(given)
+        return whole_number(name, value, at_most=2**53)
+
+    return Option(name, metavar="N", help=text, parser=whole)
+
+
+Species = Annotated[list[str] | None, option("NAME", "The species to measure. Required.")]
+Shared = Annotated[
+    list[str] | None, option("NAMES", "Species that both reporters share, so that they count as extrinsic.")
 ]
-Set = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a parameter. Repeatable.")
+NoiseMethod = Annotated[
+    str, option("NAME", "auto, moments (exact), simulation, or the approximate langevin or ucna.")
 ]
-Initial = Annotated[
-    list[str] | None, Option("--initial", metavar="NAME=COUNT", help="Change an initial count. Repeatable.")
+NoiseTolerance = Annotated[
+    float, option("X", "Run until each squared noise has this error, relative to the total.")
 ]
-SystemSize = Annotated[
-    float | None,
-    Option("--system-size", metavar="X", help="Molecules per unit of amount, for a model not in counts."),
+MaxEvents = Annotated[
+    float | None, option("N", "The most reactions that one cell may fire to become stationary.")
 ]
-Threads = Annotated[
-    int | None, Option("--threads", metavar="N", help="Threads to use; by default, all cores.")
-]
-Scheduler = Annotated[
-    str | None,
-    Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster whose scheduler is there."),
-]
-Checkpoint = Annotated[
-    Path | None,
-    Option("--checkpoint", metavar="FOLDER", help="Keep finished parts there, and resume from them."),
-]
-Seed = Annotated[
-    int | None, Option("--seed", metavar="N", help="Repeat a run; by default a new seed is drawn.")
-]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
-Plot = Annotated[Path | None, Option("--plot", metavar="FILE", help="Save a figure: .png, .pdf or .svg.")]
+Cells = Annotated[int, count("--cells", "How many cells to simulate.")]
+Sampling = Annotated[str | None, option("NAME", "For dividing cells: one lineage, or a growing population.")]
+MaxStates = Annotated[int | None, count("--max-states", "The most states in one solve.")]
+Components = Annotated[int | None, count("--components", "The mixture's size; by default from the data.")]
+Resamples = Annotated[int, count("--resamples", "Bootstrap resamples.")]
+Coordinate = Annotated[str, option("NAME", "Where cells diffuse: auto, log, sqrt, linear or a power.")]
+CellCycle = Annotated[str, option("NAME", "How its trend is removed: auto, phase, whole, size or none.")]
+GrowthThreshold = Annotated[float | None, option("X", "The intensity at which growth changes.")]
+TimeUnit = Annotated[str | None, option("UNIT", "s, min, h or day; also that of bare times.")]
 
-
-def items(given: Iterable[str] | None) -> list[str]:
-    """The entries of an option that may be repeated or separated by commas."""
-    return [item.strip() for text in given or () for item in text.split(",") if item.strip()]
-
-
-def numbers(option: str, given: Iterable[str]) -> list[float]:
-    """Entries that are numbers."""
-    with located(option):
-        return [_number(item) for item in items(given)]
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise CellNoiseError(f"expected a number such as 0.5 or 1e4, got {text!r}") from None
-
-
-def assignments(given: Iterable[str] | None, example: str) -> dict[str, float]:
-    """Entries of the form name=number."""
-    values: dict[str, float] = {}
-    for item in items(given):
-        name, _, value = (part.strip() for part in item.partition("="))
-        if not name or not value:
-            raise CellNoiseError(f"expected a name and its value, as in {example}, got {item!r}")
-        if name in values:
-            raise CellNoiseError(f"{name!r} is given twice; keep one")
-        values[name] = _number(value)
-    return values
+Threads = Annotated[int | None, option("N", "Threads to use; by default, all cores.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Work on the Dask cluster whose scheduler is there.")]
+Checkpoint = Annotated[Path | None, option("FOLDER", "Keep finished parts there, and resume from them.")]
+Seed = Annotated[int | None, option("N", "Repeat a run; by default a new seed is drawn.")]
+Json = Annotated[bool, flag("--json", "Print the result as JSON, and nothing else.")]
+Plot = Annotated[Path | None, option("FILE", "Save a figure: .png, .pdf or .svg.")]

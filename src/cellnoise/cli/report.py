@@ -2,75 +2,79 @@
 
 from __future__ import annotations
 
-import tomllib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cellnoise.cli.output import check_destination
+from cellnoise.cli.options import Seed, option
+from cellnoise.cli.output import Output, write_file
+from cellnoise.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from cellnoise.cli.models import ModelOptions
     from cellnoise.model import Model
 
-ReportFile = Annotated[
-    Path | None,
-    typer.Option("--report", metavar="FILE", help="Save a page with the answer, figures and checks: .html."),
-]
 
+@dataclass
+class ReportedOutput(Output):
+    """The command must use `rng`, which is the seed given or a new one. `remarks` add to the answer."""
 
-class Report:
-    """Made before the work, so that a bad destination costs nothing. Without a path it does nothing.
+    report: Annotated[Path | None, option("FILE", "Save a page of the answer and its checks: .html.")] = None
+    seed: Seed = None
+    context: typer.Context = field(kw_only=True)
 
-    `seed` is the one given or else a new one, which the command must use. `remarks` add to the answer.
-    """
-
-    def __init__(self, context: typer.Context, path: Path | None, seed: int | None) -> None:
+    def __post_init__(self) -> None:
         from cellnoise.runtime.seeds import resolve_seed
 
-        if path:
-            from cellnoise.report.page import REPORT_SUFFIXES
-
-            check_destination("--report", path, REPORT_SUFFIXES)
-        self.path, self.seed = path, resolve_seed(seed)
+        super().__post_init__()
+        self.rng = resolve_seed(self.seed)
         self.remarks: list[str] = []
-        self._arguments = ["cellnoise", *context.meta["arguments"]]
-        if seed is None:  # anything after a bare -- would not count as an option
-            at = self._arguments.index(str(context.info_name)) + 1
-            at = at if "--" in self._arguments else len(self._arguments)
-            self._arguments[at:at] = ["--seed", str(self.seed)]
-        self._warnings: list[str] = context.meta["warnings"]
         self._checksums: dict[str, str] = {}
         self._model: Model | None = None
 
-    def note_files(self, files: Iterable[Path | None]) -> None:
-        """Call this as soon as they are read: they may be edited during a long run."""
-        if self.path:
+    def reads(self, *files: Path | None) -> None:
+        """Their checksums are taken now, since they may be edited during a long run."""
+        super().reads(*files)
+        if self.report:
             from cellnoise.report.provenance import checksum
 
-            self._checksums |= {str(file): checksum(file) for file in files if file}
+            for file in files:
+                if file and str(file) not in self._checksums:
+                    self._checksums[str(file)] = checksum(file)
 
-    def note_model(self, argument: str, model: Model) -> None:
-        """The model as it is run, and the files that it came from unless it is an example."""
-        from cellnoise.examples import example_names
+    def build(self, model: ModelOptions) -> Model:
+        """Build the model, and note it and its files."""
+        self._model = model.build()
+        if self.report:
+            self.reads(*model.files())
+        return self._model
 
-        self._model = model
-        if self.path and argument not in example_names():
-            self.note_files([Path(argument), _source_of(Path(argument))])
+    def _destinations(self) -> dict[str, tuple[Path | None, Collection[str]]]:
+        if not self.report:
+            return super()._destinations()
+        from cellnoise.report.page import REPORT_SUFFIXES
 
-    def html(self, result: Any) -> str:
-        from cellnoise.report.page import page_html
-        from cellnoise.report.provenance import Provenance
+        return super()._destinations() | {"--report": (self.report, REPORT_SUFFIXES)}
 
-        provenance = Provenance(self._checksums, self._model, self._arguments, self._warnings)
-        return page_html(result, provenance, self.remarks)
+    def _write(self, result: Any, figure: Callable[[Any], Figure] | None) -> None:
+        super()._write(result, figure)
+        if self.report:
+            from cellnoise.report.page import page_html
+            from cellnoise.report.provenance import Provenance
 
+            with progress_bar("reporting"):
+                run = Provenance(self._checksums, self._model, self._command(), self.context.meta["warnings"])
+                write_file(self.report, page_html(result, run, self.remarks).encode())
 
-def _source_of(file: Path) -> Path | None:
-    """The SBML or Antimony file that a TOML model extends."""
-    if file.suffix.lower() == ".toml" and file.is_file():
-        with suppress(KeyError):
-            return file.parent / str(tomllib.loads(file.read_text(encoding="utf-8-sig"))["source"])
-    return None
+    def _command(self) -> list[str]:
+        """The words as they were typed, with the seed if there was none."""
+        words = ["cellnoise", *self.context.meta["arguments"]]
+        if self.seed is None:  # anything after a bare -- would not count as an option
+            at = words.index(str(self.context.info_name)) + 1 if "--" in words else len(words)
+            words[at:at] = ["--seed", str(self.rng)]
+        return words

@@ -3,49 +3,43 @@
 from __future__ import annotations
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument
 
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.output import check_destinations, deliver, print_json
+from cellnoise.cli.entries import items, numbers
+from cellnoise.cli.measurements import TableOptions
+from cellnoise.cli.options import flag, option
+from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.runtime.errors import CellNoiseError, listing, located
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cellnoise.variability.result import NoiseDecomposition
-
 _IDENTIFIERS = r"(?i)((cell|object|track)[ _.]?)?(id|no\.?|number|index|label)|cell|#"
 
 
 def reporters(
+    *,
     file: Annotated[Path, Argument(metavar="FILE", help="A table with a row for each cell.")],
     columns: Annotated[
-        list[str] | None, Option(metavar="A,B", help="The two reporters, if there are other columns.")
+        list[str] | None, option("A,B", "The two reporters, if there are other columns.")
     ] = None,
     background: Annotated[
-        str, Option(metavar="X[,Y]", help="Subtract this from both channels, or one value from each.")
+        str, option("X[,Y]", "Subtract this from both channels, or one value from each.")
     ] = "0",
-    normalize: Annotated[bool, Option(help="Divide each channel by its mean.")] = True,
-    unbiased: Annotated[bool, Option("--unbiased", help="Divide variances by n - 1, not n.")] = False,
-    resamples: Annotated[int, Option(metavar="N", help="Bootstrap resamples.")] = 2000,
-    decimal: Annotated[
-        str | None, Option(metavar="MARK", help="The decimal mark, . or , if the file does not show it.")
-    ] = None,
-    header: Annotated[
-        int | None, Option(metavar="ROW", help="The row with the names, or 0 for none; by default found.")
-    ] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    normalize: Annotated[bool, flag("--normalize/--no-normalize", "Divide each channel by its mean.")] = True,
+    unbiased: Annotated[bool, flag("--unbiased", "Divide variances by n - 1, not n.")] = False,
+    resamples: options.Resamples = 2000,
+    layout: TableOptions,
     scheduler: options.Scheduler = None,
     seed: options.Seed = None,
-    as_json: options.Json = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
-    plot: options.Plot = None,
+    output: Output,
 ) -> None:
     """Split the noise of two measured reporters into intrinsic and extrinsic parts.
 
@@ -54,15 +48,12 @@ def reporters(
     """
     import pandas as pd
 
-    from cellnoise.formats.results import RESULT_SUFFIXES
     from cellnoise.formats.tables import numeric_column, read_table
 
-    check_destinations(out, RESULT_SUFFIXES, plot)
-    if out and out.exists() and file.exists() and out.samefile(file):
-        raise CellNoiseError(f"--out {out} would replace the measurements; choose another name")
-    levels = options.numbers("--background", [background])
+    output.reads(file)
+    levels = numbers("--background", background)
     with progress_bar("reading"):
-        table = read_table(file, decimal=decimal, header=header, sheet=sheet)
+        table = read_table(file, **asdict(layout))
         with located(str(file)):
             first, second = (
                 pd.Series(numeric_column(table, name, missing=True), name=name)
@@ -78,15 +69,13 @@ def reporters(
             rng=seed,
             executor=scheduler,
         )
-    deliver(
-        result, lambda: print_json(result.to_dict()) if as_json else typer.echo(_summary(result)), out, plot
-    )
+    output.deliver(result, _summary)
 
 
 def _channels(table: pd.DataFrame, given: list[str]) -> list[str]:
     from cellnoise.formats.tables import find_column
 
-    names = given if len(given) == 2 else options.items(given)  # given twice, names may hold commas
+    names = given if len(given) == 2 else items(given)  # given twice, names may hold commas
     if not names:
         names = [str(name) for name, column in table.items() if _may_be_reporter(str(name), column)]
     if len(names) != 2 or len(found := dict.fromkeys(find_column(table, name) for name in names)) != 2:
@@ -105,7 +94,7 @@ def _may_be_reporter(name: str, column: pd.Series[Any]) -> bool:
     return any(is_number(str(cell)) for cell in column)
 
 
-def _summary(result: NoiseDecomposition) -> str:
+def _summary(result: cn.NoiseDecomposition) -> str:
     details = result.details
     lines = [repr(result), "{cells:,} cells, {resamples:,} resamples, seed {seed}".format(**details)]
     if details["incomplete"]:

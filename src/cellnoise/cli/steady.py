@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
-from typer import Option
+from typing import Annotated, Any
 
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.models import build_model
-from cellnoise.cli.noise import facts
-from cellnoise.cli.output import check_destinations, deliver, print_json
+from cellnoise.cli.entries import assignments, items, number, numbers
+from cellnoise.cli.models import ModelOptions
+from cellnoise.cli.options import count, flag, option
 from cellnoise.cli.progress_bar import progress_bar
-from cellnoise.cli.report import Report, ReportFile
-from cellnoise.runtime.errors import located
+from cellnoise.cli.report import ReportedOutput
+from cellnoise.cli.summaries import facts
+from cellnoise.runtime.errors import CellNoiseError, located
 from cellnoise.runtime.wording import with_error
-
-if TYPE_CHECKING:
-    from cellnoise.stationary import Distribution
 
 _SAMPLINGS = {
     "lineage": "Cells are followed along one lineage; for a growing culture, give --sampling population.",
@@ -29,78 +23,60 @@ _SAMPLINGS = {
 
 
 def steady(
-    context: typer.Context,
-    model: options.ModelName,
-    species: Annotated[
-        list[str] | None, Option(metavar="NAMES", help="The species to report; by default, all.")
-    ] = None,
-    fluctuate: options.Fluctuate = None,
-    parameters: options.Set = None,
-    initial: options.Initial = None,
-    system_size: options.SystemSize = None,
+    *,
+    species: Annotated[list[str] | None, option("NAMES", "The species to report; by default, all.")] = None,
+    model: ModelOptions,
     method: Annotated[
         str,
-        Option(
-            metavar="NAME",
-            help="auto, direct, simulation, or the approximate scaled, gibbs, hartree or linear-noise.",
+        option(
+            "NAME", "auto, direct, simulation, or the approximate scaled, gibbs, hartree or linear-noise."
         ),
     ] = "auto",
-    sampling: Annotated[
-        str | None,
-        Option(metavar="NAME", help="For dividing cells: one lineage, or a growing population."),
-    ] = None,
+    sampling: options.Sampling = None,
     weights: Annotated[
-        str | None, Option(metavar="W,W", help="The share of cells in each mode, if they do not exchange.")
+        str | None, option("W,W", "The share of cells in each mode, if they do not exchange.")
     ] = None,
     probability: Annotated[
-        list[str] | None, Option(metavar="CONDITION", help="Print the chance of, say, 'U > V'. Repeatable.")
+        list[str] | None, option("CONDITION", "Print the chance of, say, 'U > V'. Repeatable.")
     ] = None,
-    convolve: Annotated[
-        str | None, Option(metavar="SIGMA", help="Add Gaussian noise of this SD: 2, or U=2,V=3.")
-    ] = None,
+    convolve: Annotated[str | None, option("SIGMA", "Add Gaussian noise of this SD: 2, or U=2,V=3.")] = None,
     scale: Annotated[
-        str | None, Option(metavar="S", help="For scaled and gibbs, molecules to a step: 10, or U=10,V=5.")
+        str | None, option("S", "For scaled and gibbs, molecules to a step: 10, or U=10,V=5.")
     ] = None,
-    samples: Annotated[
-        int | None, Option(metavar="N", help="For the approximations that draw samples.")
-    ] = None,
-    moves: Annotated[str | None, Option(metavar="NAME", help="For gibbs, the kind of moves.")] = None,
-    by_mode: Annotated[bool, Option("--by-mode", help="For gibbs, sample each mode by itself.")] = False,
+    samples: Annotated[int | None, count("--samples", "For the approximations that draw samples.")] = None,
+    moves: Annotated[str | None, option("NAME", "For gibbs, the kind of moves.")] = None,
+    by_mode: Annotated[bool, flag("--by-mode", "For gibbs, sample each mode by itself.")] = False,
     fine_below: Annotated[
-        int | None, Option(metavar="N", help="For scaled, leave counts up to N unscaled.")
+        int | None, count("--fine-below", "For scaled, leave counts up to N unscaled.")
     ] = None,
     tolerance: Annotated[
-        float | None, Option(metavar="X", help="The error in total probability to aim for when solving.")
+        float | None, option("X", "The error in total probability to aim for when solving.")
     ] = None,
-    max_states: Annotated[int | None, Option(metavar="N", help="The most states to solve for.")] = None,
+    max_states: options.MaxStates = None,
     rtol: Annotated[
-        float | None,
-        Option(metavar="X", help="Simulate until means and SDs have this error, relative to the SD."),
+        float | None, option("X", "Simulate until means and SDs have this error, relative to the SD.")
     ] = None,
     max_events: Annotated[
-        float | None, Option(metavar="N", help="Stop simulating after about this many reactions.")
+        float | None, option("N", "Stop simulating after about this many reactions.")
     ] = None,
     threads: options.Threads = None,
-    seed: options.Seed = None,
-    as_json: options.Json = False,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save the result: .nc, .csv or .json.")] = None,
-    plot: options.Plot = None,
-    report_file: ReportFile = None,
+    landscape: Annotated[
+        bool, flag("--landscape", "With --plot, draw -ln P, which shows rare states.")
+    ] = False,
+    output: ReportedOutput,
 ) -> None:
     """Find the steady-state distribution of molecule numbers.
 
     \b
     cellnoise steady toggle --probability 'U > V'
     """
-    from cellnoise.formats.results import RESULT_SUFFIXES
-
-    check_destinations(out, RESULT_SUFFIXES, plot)
-    report = Report(context, report_file, seed)
+    if landscape and not output.plot:
+        raise CellNoiseError("--landscape changes the figure; name its file with --plot")
     sigma, conditions = _by_species("--convolve", convolve), probability or []
     settings: dict[str, Any] = {
-        "species": options.items(species) or None,
+        "species": items(species) or None,
         "sampling": sampling,
-        "weights": None if weights is None else options.numbers("--weights", [weights]),
+        "weights": None if weights is None else numbers("--weights", weights),
         "scale": _by_species("--scale", scale),
         "samples": samples,
         "moves": moves,
@@ -112,34 +88,29 @@ def steady(
         "max_events": max_events,
     }
     with progress_bar("preparing"):
-        network, seed = build_model(model, system_size, parameters, initial, fluctuate), report.seed
-        report.note_model(model, network)
+        network = output.build(model)
         _check_conditions(network, settings["species"], conditions)
         given = {name: value for name, value in settings.items() if value is not None}
-        result = cn.steady_state(network, method, rng=seed, threads=threads, **given)
+        result = cn.steady_state(network, method, rng=output.rng, threads=threads, **given)
         if sigma is not None:
             with located("--convolve"):
-                result = result.convolve(sigma, rng=seed)
+                result = result.convolve(sigma, rng=output.rng)
         with located("--probability"):
             chances = {condition: _chance(result, condition) for condition in conditions}
-
-    def show() -> None:
-        if as_json:
-            print_json(result.to_dict() | ({"probabilities": chances} if chances else {}))
-        else:
-            typer.echo(_summary(result, chances))
-
-    report.remarks += [f"{line}." for line in _chance_lines(chances)]
-    deliver(result, show, out, plot, report)
+    output.remarks += [f"{line}." for line in _chance_lines(chances)]
+    output.deliver(
+        result,
+        lambda result: _summary(result, chances),
+        data=lambda result: result.to_dict() | ({"probabilities": chances} if chances else {}),
+        figure=lambda result: cn.plot(result, landscape=landscape),
+    )
 
 
-def _by_species(option: str, text: str | None) -> float | dict[str, float] | None:
+def _by_species(name: str, text: str | None) -> float | dict[str, float] | None:
     if text is None:
         return None
-    with located(option):
-        if "=" in text or len(options.items([text])) != 1:
-            return options.assignments([text or "="], "U=2,V=3")
-    return options.numbers(option, [text])[0]
+    with located(name):
+        return assignments(text, "U=2,V=3") if "=" in text or len(items(text)) > 1 else number(text)
 
 
 def _check_conditions(model: cn.Model, species: list[str] | None, conditions: list[str]) -> None:
@@ -153,7 +124,7 @@ def _check_conditions(model: cn.Model, species: list[str] | None, conditions: li
             start.probability(condition)
 
 
-def _chance(result: Distribution, condition: str) -> dict[str, Any]:
+def _chance(result: cn.Distribution, condition: str) -> dict[str, Any]:
     """Overall, or within each mode if their weights are unknown."""
     if not result.basin_weights_known:
         return {"modes": [_chance(mode, condition) for mode in result.modes]}
@@ -161,7 +132,7 @@ def _chance(result: Distribution, condition: str) -> dict[str, Any]:
     return {"probability": result.probability(condition), "stderr": None if math.isnan(error) else error}
 
 
-def _summary(result: Distribution, chances: dict[str, dict[str, Any]]) -> str:
+def _summary(result: cn.Distribution, chances: dict[str, dict[str, Any]]) -> str:
     lines = [str(result).replace("with_weights([...])", "--weights")]
     if sampling := result.details.get("sampling"):
         lines.append(_SAMPLINGS[sampling])

@@ -1,15 +1,16 @@
 """`cellnoise switching`: exact mean times between states."""
 
+from __future__ import annotations
+
 import re
 from typing import Annotated
 
-import typer
-from typer import Option
-
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.models import build_model
-from cellnoise.cli.output import print_json
+from cellnoise.cli.entries import assignments
+from cellnoise.cli.models import NoiselessModelOptions
+from cellnoise.cli.options import option
+from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.runtime.errors import located
 
@@ -17,15 +18,14 @@ _PLACE = 'Counts, as in U=10,V=0, or a condition in quotes, as in "U > V".'
 
 
 def switching(
-    model: options.ModelName,
+    *,
     start: Annotated[
-        str | None, Option("--from", metavar="PLACE", help=f"{_PLACE} By default, the initial state.")
+        str | None, option("PLACE", f"{_PLACE} By default, the initial state.", "--from")
     ] = None,
-    target: Annotated[str | None, Option("--to", metavar="PLACE", help=_PLACE)] = None,
-    parameters: options.Set = None,
-    initial: options.Initial = None,
-    system_size: options.SystemSize = None,
-    as_json: options.Json = False,
+    target: Annotated[str | None, option("PLACE", _PLACE, "--to")] = None,
+    model: NoiselessModelOptions,
+    max_states: options.MaxStates = None,
+    output: Output,
 ) -> None:
     """Find exact mean switching times, by default between the stable states.
 
@@ -33,17 +33,14 @@ def switching(
     cellnoise switching toggle --set ru=100,rv=90
     cellnoise switching toggle --from U=10,V=0 --to "V > U"
     """
+    limit = {} if max_states is None else {"max_states": max_states}
     with progress_bar("preparing"):
-        network = build_model(model, system_size, parameters, initial, None)
-        result = cn.switching_times(network, _place("--from", start), _place("--to", target))
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        typer.echo(result)
+        result = cn.switching_times(model.build(), _place("--from", start), _place("--to", target), **limit)
+    output.deliver(result)
 
 
-def _place(option: str, text: str | None) -> dict[str, float] | str | None:
+def _place(name: str, text: str | None) -> dict[str, float] | str | None:
     if text is None or not re.match(r"\s*\w+\s*=(?!=)", text):
         return text
-    with located(option):
-        return options.assignments([text], "U=10")
+    with located(name):
+        return assignments(text, "U=10")
