@@ -221,3 +221,10 @@ def test_a_joint_search_finds_what_each_finds_alone():
         for point, alone in zip(points, cn.fixed_points(model), strict=True):
             assert point.kind == alone.kind
             assert point.state == pytest.approx(alone.state, rel=1e-9)
+
+
+def test_both_states_of_a_long_even_ring_of_repressors_are_found():
+    lines = [f"-> X{i}; 20/(1 + (X{(i + 1) % 300}/5)^2)" for i in range(300)]
+    points = cn.fixed_points(cn.Model(lines + [f"X{i} -> ; X{i}" for i in range(300)]))
+    # Neighbours x and y have x + y = 20 and x·y = 25.
+    assert [p["X0"] for p in points if p.stable] == pytest.approx([10 - 75**0.5, 10 + 75**0.5])

@@ -31,9 +31,6 @@ def test_a_batch_has_its_own_parameters_and_times():
     assert equations.jacobian(*arguments) == pytest.approx(
         np.array([[[-24, 2], [12, -2]], [[-40, 4.2], [20, -5]]])
     )
-    assert equations.rate_derivatives(["n", "k"], *arguments) == pytest.approx(
-        np.array([[[0, 9], [0, 0], [0, 0]], [[0, 1], [0, 1], [-0.8 * np.log(2), 0]]])
-    )
     assert equations.sparse_jacobian([3, 0], time=1).toarray().tolist() == [[-24, 2], [12, -2]]
 
 

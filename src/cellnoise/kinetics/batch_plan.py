@@ -94,4 +94,4 @@ def _divisions(model: Model, constants: Set[str], until: float) -> Floats | None
     period = float(evaluate(formula, model.parameters))
     if until > _MOST_DIVISIONS * period:
         return None
-    return EARLY * np.cumsum(np.full(math.floor(until / period) + 1, period))
+    return np.asarray(EARLY * np.cumsum(np.full(math.floor(until / period) + 1, period)))

@@ -16,6 +16,7 @@ from cellnoise.runtime.errors import ModelError, listing, unknown
 
 MAX_SPECIES = 1000  # the search and the eigenvalues use dense matrices
 _SIDE_BY_SIDE = 400  # the most models in a search, times the square of their species
+_MOST_SADDLES = 4  # to follow
 
 Kind = Literal["stable", "saddle", "unstable", "marginal"]
 
@@ -38,6 +39,11 @@ class FixedPoint:
     @property
     def stable(self) -> bool:
         return self.kind == "stable"
+
+    @property
+    def amounts(self) -> Floats:
+        """The state as an array, in the order of the model's species."""
+        return np.array(list(self.state.values()))
 
     def __getitem__(self, species: str) -> float:
         if species not in self.state:
@@ -120,10 +126,29 @@ def _of_first_order(balance: Balance) -> list[FixedPoint] | None:
 
 def _completed(balance: Balance, roots: Floats) -> list[FixedPoint]:
     points = _described(balance, roots)
+    saddles = [point for point in points if point.kind == "saddle"]
+    if saddles and len(saddles) >= sum(point.stable for point in points):
+        # A switch has a stable state on either side of its saddle, so one may have been missed.
+        beyond = [root for saddle in saddles[:_MOST_SADDLES] for root in _on_either_side(balance, saddle)]
+        if len(more := distinct(np.concatenate([roots, *beyond]))) > len(roots):
+            roots, points = more, _described(balance, more)
     if not any(point.stable for point in points) or not all(point.isolated for point in points):
         # Put first, the point that the initial state leads to is the one that represents a continuum.
-        return _described(balance, distinct(np.concatenate([balance.relaxed(), roots])))
+        return _described(
+            balance, distinct(np.concatenate([balance.relaxed(balance.equations.initial), roots]))
+        )
     return points
+
+
+def _on_either_side(balance: Balance, saddle: FixedPoint) -> list[Floats]:
+    """The roots reached from well along the direction in which a saddle repels most, unless that spirals."""
+    if saddle.eigenvalues[0].imag:
+        return []
+    conservation, centre = balance.conservation, saddle.amounts
+    rates, directions = np.linalg.eig(conservation.reduced(balance.equations.jacobian(centre)))
+    away = conservation.link @ directions[:, rates.real.argmax()].real
+    away *= 0.9 / np.abs(away / (centre + 1)).max()
+    return [balance.relaxed(np.maximum(centre + sign * away, 0)) for sign in (1, -1)]
 
 
 def _described(balance: Balance, roots: Floats) -> list[FixedPoint]:

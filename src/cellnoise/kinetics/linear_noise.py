@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellnoise.kinetics.fixed_points import FixedPoint
 from cellnoise.kinetics.rates import RateEquations, Values
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.errors import ModelError
 
 
 class LinearNoise(NamedTuple):
@@ -42,11 +40,3 @@ def linearised(equations: RateEquations, state: Floats, parameters: Values = Non
         (changes * equations.rates(state, parameters)) @ changes.T,
         conservation.link,
     )
-
-
-def covariance_about(equations: RateEquations, point: FixedPoint) -> Floats:
-    """The covariance of all species, in the model's order, among cells that stay near a stable point."""
-    if not point.stable:
-        raise ModelError(f"fluctuations settle only about a stable fixed point, but this one is {point.kind}")
-    noise = linearised(equations, np.array([point[name] for name in equations.species]))
-    return noise.link @ noise.covariance() @ noise.link.T

@@ -119,23 +119,6 @@ class RateEquations:
         values, rows, columns = self._jacobian_entries(self._table(state, parameters, time), 1.0)
         return csc_array((values, (rows, columns)), shape=(len(self.species), len(self.species)))
 
-    def rate_derivatives(
-        self, names: Sequence[str], states: ArrayLike, parameters: Values = None, time: ArrayLike = 0.0
-    ) -> Floats:
-        """∂rate[j]/∂names[k] at [..., j, k]. The names are those of parameters or species."""
-        table = self._table(states, parameters, time)
-        wanted, order = np.unique([self._column(name) for name in names], return_inverse=True)
-        result = np.zeros((*table.shape[:-1], len(self.laws), len(wanted)))
-        with np.errstate(all="ignore"):
-            for form in self._forms:
-                for slot, columns in enumerate(form.columns):
-                    if (used := np.isin(columns, wanted)).any():
-                        slopes = np.broadcast_to(form.evaluate(table, slot), (*table.shape[:-1], len(used)))
-                        result[..., form.reactions[used], wanted.searchsorted(columns[used])] += slopes[
-                            ..., used
-                        ]
-        return result[..., order]
-
     def _column(self, name: str) -> int:
         if name not in self._columns:
             raise ModelError(unknown("parameter", name, self.model.parameters))

@@ -66,9 +66,9 @@ class Balance:
                 break
         return roots
 
-    def relaxed(self) -> Floats:
-        """The root, if any, to which ever longer implicit Euler steps lead from the initial state."""
-        state = self.equations.initial[None]
+    def relaxed(self, start: Floats) -> Floats:
+        """The root, if any, to which ever longer implicit Euler steps lead from a state."""
+        state = start[None]
         fastest = np.abs(self.equations.jacobian(state + 1)).max()
         for damping in fastest * 0.6 ** np.arange(-5, 60):
             step, error = self.newton(state, damping)

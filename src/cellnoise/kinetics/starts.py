@@ -47,7 +47,7 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
     for unusual in _unusual_values(model):  # the network may be a switch in only some environments
         if len(points := _stable_points(model, typical | unusual)) > max(len(stable), 1):
             targets += points
-    nearest = (nearest_counts(equations, _amounts(point)) for point in targets[:_MOST_STARTS])
+    nearest = (nearest_counts(equations, point.amounts) for point in targets[:_MOST_STARTS])
     states = [state for state in nearest if state is not None]
     traps = () if species else tuple(_traps(model, equations, found, start))
 
@@ -62,7 +62,7 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
             rare = max(rare, _relaxation_in_tails(model, species, source))
         elif isinstance(source, LogNormalOU) and source.tau > 10 * relaxation_time:
             rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
-    pace = equations.rates([_amounts(point) for point in stable]).sum(axis=-1).mean()
+    pace = equations.rates([point.amounts for point in stable]).sum(axis=-1).mean()
     return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps)
 
 
@@ -72,16 +72,12 @@ def rare_relaxation_time(model: Model, species: Sequence[str]) -> float:
     return max((outlook(model, name).rare_relaxation_time for name in names), default=0.0)
 
 
-def _amounts(point: FixedPoint) -> Floats:
-    return np.array(list(point.state.values()))
-
-
 def _traps(
     model: Model, equations: RateEquations, points: list[FixedPoint], values: dict[str, float]
 ) -> Iterator[Floats]:
     """The fixed points that are not stable, but lack a species whose last molecule a reaction can remove."""
     for point in [point for point in points if not point.stable][:_MOST_STARTS]:
-        counts = nearest_counts(equations, _amounts(point))
+        counts = nearest_counts(equations, point.amounts)
         if counts is None:
             continue
         state = dict(zip(model.species, counts.tolist(), strict=True))

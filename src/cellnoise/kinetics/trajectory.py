@@ -26,7 +26,7 @@ _START_COST = 10  # the work of starting a solver, in steps
 
 def kept_above_zero(amounts: Floats, before: Floats) -> Floats:
     """Decay never quite reaches zero, so a solver's error must not set off a trigger such as X <= 0."""
-    return np.maximum(amounts, _TINY * (before > 0))
+    return np.asarray(np.maximum(amounts, _TINY * (before > 0)))
 
 
 class Step(NamedTuple):
