@@ -68,6 +68,12 @@ def test_default_moves_get_a_spread_that_single_species_miss():
     assert gibbs(TWO_STAGE, rng=1, moves="plain", samples=2000).std("P") > 2 * sample.std("P")
 
 
+@pytest.mark.parametrize("last", ["B -> ; B", "B -> ; 2*B"])
+def test_default_moves_get_the_poisson_counts_of_a_chain_of_conversions(last):
+    sample = gibbs(cn.Model(["-> A; 50", "A -> B; A", last]), rng=1)
+    assert sample.std("A") == pytest.approx(np.sqrt(50), rel=0.04)
+
+
 def test_default_moves_do_not_lose_a_deep_switch():
     sample = gibbs(TOGGLE.with_parameters(ru=1000, rv=900), rng=1, samples=2000)
     with pytest.raises(cn.CellNoiseError, match="weights are unknown"):

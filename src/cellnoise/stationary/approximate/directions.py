@@ -50,7 +50,7 @@ def of_reactions(network: Network, centre: Floats) -> Directions:
 
 
 def width_mismatch(network: Network) -> float | None:
-    """The worst factor by which eq. 9 misjudges a species' variance when the others are held, at any mode.
+    """The worst factor by which eq. 9 misjudges the variance in some direction, at any mode.
 
     The linear noise approximation is the judge, so the answer is None where there is none.
     """
@@ -60,8 +60,9 @@ def width_mismatch(network: Network) -> float | None:
             return None
         jacobian, covariance = linear
         turnover = network.equations.rates(centre) @ np.abs(network.changes[:, network.axes])
-        assumed = -2 * np.diag(jacobian) / (turnover * np.diag(network.steps[:, network.axes]))
-        ratios = np.maximum(assumed / np.diag(np.linalg.inv(covariance)), 1e-12)
+        # The curvature of −ln P that the steps' ratios imply, of which a line feels the symmetric part.
+        assumed = -2 * jacobian / (turnover * np.diag(network.steps[:, network.axes]))[:, None]
+        ratios = np.maximum(np.linalg.eigvals(covariance @ (assumed + assumed.T) / 2).real, 1e-12)
         worst = max(worst, float(ratios.max()), float(1 / ratios.min()))
     return worst
 

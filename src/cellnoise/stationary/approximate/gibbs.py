@@ -26,7 +26,7 @@ from cellnoise.stationary.distribution import Distribution
 MOVES = ("auto", "rotated", "plain", "hyperspherical", "blocks", "reactions")
 
 _CHAINS = 8  # from each mode
-_TOLERATED_MISMATCH = 2.0
+_TOLERATED_MISMATCH = 1.5
 _TOLERATED_IMBALANCE = 0.15
 _FEWEST_ARRIVALS = 10
 

@@ -87,9 +87,10 @@ class Lattice:
 
         def rates(places: Integers) -> Floats:
             points = whole(places)
-            own = laws(reactions, points) if laws else propensities(model, self.counts(points), reactions)
+            counts = self.counts(points)
+            own = laws(reactions, points) if laws else propensities(model, counts, reactions)
             with np.errstate(invalid="ignore"):
-                return own * self._frequencies(columns, points, free)
+                return own * self._frequencies(columns, points, counts, free)
 
         def describe(place: Integers) -> str:
             counts = zip(model.species, self.counts(whole(place[None]))[0], strict=True)
@@ -113,20 +114,23 @@ class Lattice:
             )
         return found
 
-    def _frequencies(self, columns: Integers, points: Integers, free: list[int]) -> Floats:
+    def _frequencies(self, columns: Integers, points: Integers, counts: Floats, free: list[int]) -> Floats:
         """By point and jump, how many jumps there are for each firing of the reaction."""
-        here, held = self._steps_to(points), ~np.isin(np.arange(points.shape[1]), free)
-        table = np.empty((len(points), len(columns)))
-        for at, column in enumerate(columns):
+        table, counts = np.empty((len(columns), len(points))), counts.T.copy()
+        points = points if self._fine.any() else points[:1]  # an even lattice is the same everywhere
+        here, is_free = self._steps_to(points), np.isin(np.arange(points.shape[1]), free)
+        for row, column in zip(table, columns, strict=True):
             reaction, moved = self._parts[column]
             jump = self._network.jumps[reaction]
             paces = jump / (self._steps_to(points + jump) - here)
             share = paces[:, moved].min(axis=1) - paces[:, (jump != 0) & ~moved].max(axis=1, initial=0)
-            possible = (self.counts(points + self._jumps[column] * ~held) >= 0).all(axis=1)
-            table[:, at] = share.clip(0) * possible
-        return table
+            changes = (self._steps_to(points + self._jumps[column] * is_free) - here) @ self._network.steps
+            row[:] = share.clip(0) * (counts >= -changes.T).all(axis=0)
+        return table.T
 
     def _steps_to(self, points: Integers) -> Integers:
+        if not self._fine.any():
+            return points * self._factors
         return np.where(points <= self._fine, points, self._fine + (points - self._fine) * self._factors)
 
     def _movers(self, reaction: int, changed: Integers) -> list[np.ndarray]:

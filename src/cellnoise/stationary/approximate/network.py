@@ -64,7 +64,7 @@ class Network:
                 f"method {self.method!r} starts from isolated fixed points of the rate equations, and the "
                 "model has none; method 'auto' finds its steady state or says why there is none"
             )
-        return np.array([list(point.state.values()) for point in points])
+        return np.array([point.amounts for point in points])
 
     @cached_property
     def steps(self) -> Floats:
