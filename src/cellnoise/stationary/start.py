@@ -1,4 +1,8 @@
-"""The public `simulate`, which can also start cells in the model's steady state."""
+"""`cellnoise.simulate`: the simulator of `simulation/run.py`, with `initial="steady"` added.
+
+A steady state may itself be found by simulating, so the simulator cannot ask for one. This wrapper turns
+"steady" into a start that the simulator knows, and passes every other call straight on.
+"""
 
 from __future__ import annotations
 
@@ -31,30 +35,35 @@ def simulate(model: Model, times: ArrayLike, *arguments: Any, **options: Any) ->
     if not isinstance(options.get("initial"), str):
         return run.simulate(model, times, *arguments, **options)
     run.check_model(model)
-    checks.choice("initial", options["initial"], ["steady"])
+    checks.choice("initial", options.pop("initial"), ["steady"])
     clock = checks.ordered_times("times", times)
     checks.number("the first time (the clock starts at 0)", clock[0], at_least=0)
-    seed = seed_for(options.get("checkpoint"), options.get("rng"))
+    options["rng"] = seed = seed_for(options.get("checkpoint"), options.get("rng"))
     own, threads = resolve_seed(stream(seed, "steady start")), thread_count(options.get("threads"))
     hidden = [*model.fluctuating, *(name for name in model.parameters if name in model.assigned)]
     with located("initial='steady'"):
         _check_steady_start(model, hidden, options.get("method"))
-        burn_in = _burn_in(model, own, threads) if hidden else 0.0
-        start = None if hidden else _steady_counts(model, own, threads)
-    options |= {"initial": start, "rng": seed}
-    if hidden:
-        # Counts drawn from a table would not match each cell's own environment, so the cells start early.
-        runs = run.simulate(model, clock + burn_in, *arguments, **options)
-        runs.close()
-        runs = runs.assign_coords(time=runs["time"].copy(data=clock)).assign_attrs(burn_in=burn_in)
-        if options.get("out") is not None:
-            from cellnoise.simulation.streaming import relabel
-
-            relabel(options["out"], runs)
-        return runs
+        # Counts drawn from a table would not match each cell's own hidden values, so such cells start early.
+        start = _burn_in(model, own, threads) if hidden else _steady_counts(model, own, threads)
+    if isinstance(start, float):
+        return _after_burn_in(model, clock, start, *arguments, **options)
     # Parameters that are worked out from initial counts keep the values that the steady state had.
     derived = {name: value for name, value in model.parameters.items() if name in model.start_formulas}
-    return run.simulate(model.with_parameters(derived), times, *arguments, **options)
+    return run.simulate(model.with_parameters(derived), clock, *arguments, initial=start, **options)
+
+
+def _after_burn_in(
+    model: Model, clock: checks.Floats, burn_in: float, *arguments: Any, **options: Any
+) -> xr.Dataset:
+    """Runs whose clock starts when the burn-in ends."""
+    runs = run.simulate(model, clock + burn_in, *arguments, **options)
+    runs.close()
+    runs = runs.assign_coords(time=runs["time"].copy(data=clock)).assign_attrs(burn_in=burn_in)
+    if options.get("out") is not None:
+        from cellnoise.simulation.streaming import relabel
+
+        relabel(options["out"], runs)
+    return runs
 
 
 def _steady_counts(model: Model, seed: int, threads: int) -> Distribution:

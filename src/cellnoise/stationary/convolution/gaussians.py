@@ -130,7 +130,7 @@ class _Lattice(NamedTuple):
     def chances_above_zero(self) -> Floats:
         """For each point, that the second step ends at zero or above."""
         points = self.points
-        chances, near = 1.0 * (points > 0), np.abs(points) < _REACH * self.rest
+        chances, near = (points > 0).astype(np.float64), np.abs(points) < _REACH * self.rest
         if near.any():
             low, bells = _bells(points[near], np.full(near.sum(), self.rest), False)
             chances[near] = bells[:, max(-low, 0) :].sum(axis=1)
@@ -148,7 +148,7 @@ def _state_by_state(target: Box, centres: Floats, sigmas: Floats, weights: Float
             low, part = _in_two_steps(
                 places, centres[group], sigmas[group], weights[group], octaves[group[0]] > 0, truncate
             )
-        grid[(layers, *spans(low - target.low, part.shape[1:]))] += part
+        grid[spans([0, *(low - target.low)], [len(grid), *part.shape[1:]])][layers] += part
     return grid
 
 
