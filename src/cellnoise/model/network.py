@@ -10,7 +10,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from cellnoise.model import validation
+from cellnoise.model import inputs, validation
 from cellnoise.model.definitions import CONSTANTS, as_count, starting_values, written_out
 from cellnoise.model.events import Division, Event
 from cellnoise.model.expressions import TIME, Call, Expression, Name, call, factors, substitute
@@ -21,8 +21,6 @@ from cellnoise.model.reactions import Reaction
 from cellnoise.runtime import checks
 from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import ModelError, located, unknown
-
-MAX_REACTIONS = 100_000
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -63,8 +61,8 @@ class Model(Displayed):
         name: str | None = None,
         time_unit: str | None = None,
     ) -> None:
-        parsed = _reactions(reactions)
-        parameters, initial = _table("parameters", parameters), _table("initial", initial)
+        parsed = inputs.reactions(reactions)
+        parameters, initial = inputs.table("parameters", parameters), inputs.table("initial", initial)
         reacting = [species for reaction in parsed for species, _ in reaction.reactants + reaction.products]
         marked = [species for reaction in parsed for species in reaction.boundary]
         fixed = checks.names("boundary", boundary)
@@ -78,11 +76,11 @@ class Model(Displayed):
             reactions=parsed,
             parameters=parameters,
             initial=counts,
-            start_formulas=_formulas("starting value of", _only_formulas(parameters | initial)),
-            noise=_several("noise", noise, Noise, "LogNormalOU, Static or Series"),
+            start_formulas=inputs.formulas("starting value of", inputs.only_formulas(parameters | initial)),
+            noise=inputs.sources(noise),
             division=division,
-            events=_several("events", events, Event, "Event"),
-            rules=_formulas("rule", _table("rules", rules)),
+            events=inputs.several("events", events, Event, "Event"),
+            rules=inputs.formulas("rule", inputs.table("rules", rules)),
             boundary=tuple(filter({*fixed, *marked}.__contains__, counts)),
             name=None if name is None else str(name),
             time_unit=None if time_unit is None else str(time_unit),
@@ -152,16 +150,15 @@ class Model(Displayed):
 
     def with_parameters(self, values: Mapping[str, float] | None = None, /, **named: float) -> Model:
         """A copy with other values for some parameters."""
-        return self._with_values("parameter", "parameters", _table("parameters", values) | named)
+        return self._with_values("parameter", "parameters", inputs.table("parameters", values) | named)
 
     def with_initial(self, counts: Mapping[str, float] | None = None, /, **named: float) -> Model:
         """A copy with other initial counts for some species."""
-        return self._with_values("species", "initial", _table("initial", counts) | named)
+        return self._with_values("species", "initial", inputs.table("initial", counts) | named)
 
     def with_noise(self, *sources: Noise | Iterable[Noise]) -> Model:
         """A copy with more sources of extrinsic noise, each independent of the others."""
-        kinds = "LogNormalOU, Static or Series"
-        added = tuple(source for given in sources for source in _several("noise", given, Noise, kinds))
+        added = tuple(source for given in sources for source in inputs.sources(given))
         model = copy.copy(self)
         model._set(noise=self.noise + added)
         validation.check_noise(model)
@@ -277,46 +274,3 @@ class Model(Displayed):
                 if not period.names <= self.parameters.keys():
                     raise ModelError("the period can depend on parameters only; otherwise give a rate")
                 checks.positive("the period", evaluate(period, self.parameters))
-
-
-def _reactions(given: str | Iterable[str | Reaction]) -> tuple[Reaction, ...]:
-    if isinstance(given, str):
-        given = [text for line in given.splitlines() if (text := line.partition("#")[0].strip())]
-    lines = _several("reactions", given, str | Reaction, "lines such as 'M -> ; d0*M'")
-    if not lines:
-        raise ModelError("the model has no reactions; add some, such as 'M -> ; d0*M'")
-    if len(lines) > MAX_REACTIONS:
-        raise ModelError(f"the model has {len(lines):,} reactions; the limit is {MAX_REACTIONS:,}")
-    reactions = []
-    for number, line in enumerate(lines, 1):
-        with located(f"reaction {number}"):
-            reactions.append(Reaction.parse(line) if isinstance(line, str) else line)
-    return tuple(reactions)
-
-
-def _several(what: str, given: Any, kind: Any, expected: str) -> tuple[Any, ...]:
-    if given is None:
-        return ()
-    items = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else (given,)
-    for item in items:
-        if not isinstance(item, kind):
-            raise ModelError(f"{what} must be a list of {expected}, got {reprlib.repr(item)}")
-    return items
-
-
-def _table(what: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
-    if not isinstance(given, Mapping | None):
-        raise ModelError(f"{what} must map names to values, got {reprlib.repr(given)}")
-    return dict(given or {})
-
-
-def _only_formulas(values: Mapping[str, Formula]) -> dict[str, Formula]:
-    return {name: value for name, value in values.items() if isinstance(value, str | Expression)}
-
-
-def _formulas(kind: str, given: Mapping[str, Formula]) -> dict[str, Expression]:
-    formulas = {}
-    for name, formula in given.items():
-        with located(f"{kind} {name!r}"):
-            formulas[name] = as_expression(formula)
-    return formulas
