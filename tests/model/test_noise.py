@@ -63,3 +63,9 @@ def test_a_series_keeps_its_own_values():
 def test_refused(make, message):
     with pytest.raises(CellNoiseError, match=message):
         make()
+
+
+@pytest.mark.parametrize("distribution", [stats.zipf(1.0001), stats.betabinom(10**12, 2, 3)])
+def test_a_discrete_distribution_too_wide_to_count_through_is_refused(distribution):
+    with pytest.raises(CellNoiseError, match="must be at most 1,000,000"):
+        Static("k", distribution)

@@ -14,6 +14,7 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ModelError, located
 
 MAX_CV = 100
+MAX_DISCRETE = 10**6
 
 
 @dataclass(frozen=True, init=False)
@@ -79,6 +80,7 @@ class Static:
         with located(f"noise on {self.parameter}"):
             try:
                 with np.errstate(all="ignore"):
+                    self._refuse_endless_counting()
                     median = self.quantile(np.array([0.5]))
             except (AttributeError, TypeError, ValueError, ArithmeticError, RuntimeError):
                 raise ModelError(
@@ -87,6 +89,19 @@ class Static:
                 ) from None
             if median.shape != (1,) or not np.isfinite(median).all():
                 raise ModelError("the distribution has no single finite median; check its parameters")
+
+    def _refuse_endless_counting(self) -> None:
+        """SciPy finds the quantiles of some discrete distributions by adding up every probability."""
+        from scipy.stats import rv_discrete
+
+        given = self.distribution
+        if isinstance(getattr(given, "dist", None), rv_discrete):
+            largest = given.support()[1]
+            if not (largest if largest < math.inf else given.mean() + given.std()) <= MAX_DISCRETE:
+                raise ModelError(
+                    f"a discrete distribution's largest value, or else its mean plus its SD, must be at most "
+                    f"{MAX_DISCRETE:,}; check its parameters, or use a continuous one"
+                )
 
     @property
     def parameters(self) -> tuple[str, ...]:
