@@ -27,6 +27,16 @@ def test_an_output_at_an_events_time_shows_the_state_after_it(method):
     assert values(model, [np.nextafter(2, 0), 2, 3], method) == [[0, 2, 2], [0, 0, 1]]
 
 
+def test_a_schedule_of_doses_and_a_trigger_on_a_count_work_together():
+    """Each dose reschedules itself. Births in all are Poisson, however often X is swept into b."""
+    dose = cn.Event("time >= a", {"a": "a + 1", "k": "k + 2"})
+    sweep = cn.Event("X >= 3 && time > 1.5", {"b": "b + X", "X": 0})
+    runs = cn.simulate(BIRTH.replace(events=[dose, sweep]), [1.5, 4], 50_000, species=["X", "b"], rng=1)
+    assert_follows(runs["X"][:, 0], stats.poisson(6 + 8 / 2))
+    assert_follows((runs["X"] + runs["b"])[:, 1], stats.poisson(6 + 8 + 10 + 12))
+    assert runs["X"][:, 1].max() == 2
+
+
 @METHODS
 def test_a_trigger_fires_each_time_it_turns_true(method):
     model = STILL.replace(events=cn.Event("sin(time) > 0.5", {"a": "a + 1", "b": "time"}))

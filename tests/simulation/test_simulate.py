@@ -89,3 +89,27 @@ def test_a_cell_with_nothing_left_to_do_finishes():
 def test_large_counts_stay_exact():
     runs = cn.simulate(BIRTH_DEATH.with_parameters(d=0), [5], 5000, initial={"X": 10**14}, rng=1)
     assert_variance(runs["X"] - 10**14, 50)
+
+
+def test_a_fractional_power_is_the_same_staged_on_the_lanes_and_remembered_for_one_cell():
+    """X stays as it starts, so Y is Poisson with a known mean. Thousands of bases overflow the memo."""
+    model = cn.Model(["-> Y; k/(1 + (X/K)^n)", "X -> ; d*X"], {"k": 40, "K": 3000, "n": 2.5, "d": 0})
+    start = np.arange(10_000)
+    mean = 40 / (1 + (start / 3000) ** 2.5)
+    for method in ("lanes", "sparse"):
+        made = cn.simulate(model, [1], len(start), initial={"X": start}, rng=1, method=method)["Y"][:, 0]
+        assert abs(made.sum() - mean.sum()) < 5 * np.sqrt(mean.sum())
+        assert stats.chi2(len(start)).sf(((made - mean) ** 2 / mean).sum()) > 1e-6
+    decaying = model.with_parameters(d=0.01).with_initial(X=10_000)
+    alone, many = (cn.simulate(decaying, range(400), cells, rng=1, threads=1) for cells in (2, 16))
+    assert alone.equals(many.isel(cell=[0, 1]))
+
+
+def test_the_first_reaction_method_gives_the_same_cells_in_parts(tmp_path):
+    model = cn.Model(["-> X; k"], {"k": 9}, noise=cn.LogNormalOU("k", cv=1, tau=5))
+    whole, parts = (
+        cn.simulate(model, [0.5], 20, rng=1, method="first-reaction", checkpoint=folder)
+        for folder in (None, tmp_path)
+    )
+    assert len(list(tmp_path.iterdir())) == 3
+    assert whole.identical(parts)

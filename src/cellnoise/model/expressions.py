@@ -46,10 +46,14 @@ class Call(_Node):
 
     def __post_init__(self) -> None:
         # Worked out once, because trees share branches and a walk would visit them many times.
+        names, depth, size = [], 0, 1
+        for argument in self.arguments:
+            names.append(argument.names)
+            depth, size = max(depth, argument.depth), size + argument.size
         vars(self).update(
-            names=frozenset().union(*(argument.names for argument in self.arguments)),
-            depth=1 + max(argument.depth for argument in self.arguments),
-            size=1 + sum(argument.size for argument in self.arguments),
+            names=frozenset().union(*names),
+            depth=depth + 1,
+            size=size,
             _hash=hash((self.operator, self.arguments)),
         )
 
@@ -128,12 +132,14 @@ def rewrite(expression: Expression, replacement: Callable[[Expression], Expressi
 def substitute(expression: Expression, definitions: Mapping[str, Expression]) -> Expression:
     """Replace names by trees, all at once."""
 
+    defined = definitions.keys()
+
     def replacement(node: Expression) -> Expression | None:
-        if not any(name in definitions for name in node.names):
+        if defined.isdisjoint(node.names):
             return node
         return definitions[node.name] if isinstance(node, Name) else None
 
-    return rewrite(expression, replacement)
+    return expression if defined.isdisjoint(expression.names) else rewrite(expression, replacement)
 
 
 def factors(expression: Expression) -> list[Expression]:

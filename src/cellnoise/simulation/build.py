@@ -1,5 +1,6 @@
 """What a stepping method gives the engine."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,6 @@ def lane_offsets(program: Program, extra: int = 0) -> Integers:
     return np.arange(HEADER_ROWS + len(program.rows) + extra) * LANES
 
 
-def places_of(program: Program, offsets: Integers) -> dict[str, int]:
-    """The offset of each of the program's rows."""
-    return dict(zip(program.rows, offsets[HEADER_ROWS:].tolist(), strict=False))
+def places_of(program: Program, offsets: Integers, extra: Sequence[str] = ()) -> dict[str, int]:
+    """The offset of each of the program's rows, and of any `extra` ones that follow them."""
+    return dict(zip([*program.rows, *extra], offsets[HEADER_ROWS:].tolist(), strict=False))

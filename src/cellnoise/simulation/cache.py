@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numba
 
@@ -44,11 +43,10 @@ def compiled_module(source: str) -> ModuleType:
 
 
 @cache
-def compiled_service(job_type: Any) -> Callable[[service.Job, int], int]:
+def compiled_service() -> Callable[[service.Job, int], int]:
     """The service loop, which releases the interpreter lock while it runs."""
-    compile_now = numba.njit(
-        (job_type, numba.int64), cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS
-    )
+    signature = numba.typeof(service.EMPTY_JOB), numba.int64
+    compile_now = numba.njit(signature, cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
     compiled: Callable[[service.Job, int], int] = cached_in(
         cache_folder() / "service", lambda _: compile_now(service.serve)
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 
 from cellnoise.model import Model
@@ -16,12 +15,14 @@ from cellnoise.model.transforms import with_levels_apart
 from cellnoise.runtime import seeds
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import SimulationError
+from cellnoise.runtime.memory import aligned_zeros
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation import cache
 from cellnoise.simulation.build import Build, places_of
 from cellnoise.simulation.environments import channel_table, draw_environments, series_tables
 from cellnoise.simulation.faults import RunawayWatch, explain_fault
 from cellnoise.simulation.kernel import rows, service
+from cellnoise.simulation.kernel.powers import MEMO_SIZE
 from cellnoise.simulation.kernel.rows import HEADER_ROWS, LANES
 from cellnoise.simulation.methods import builder, exact_method
 from cellnoise.simulation.program import NEXT_DIVISION, Program
@@ -59,7 +60,7 @@ class Engine:
         self.places = places_of(program, build.offsets)
         self._noise_tables = (channel_table(model, self.places), *series_tables(model, self.places))
         self._kernel = cache.compiled_module(build.source)
-        self._serve = cache.compiled_service(numba.typeof(self._job(np.empty((0, 0)), np.empty(0), [])))
+        self._serve = cache.compiled_service()
 
     def split(self, cells: int, values_per_cell: int, threads: int, together: int = 1) -> list[range]:
         """Cells shared out as tasks that fit in memory and keep each thread's lanes full."""
@@ -150,7 +151,7 @@ class Engine:
 
     def _work(self, job: service.Job, watch: RunawayWatch) -> Iterator[float]:
         """Do a job in short slices, yielding the fraction done after each."""
-        block = _aligned_zeros(self._offsets.max() + LANES + self.build.scratch)
+        block = aligned_zeros(MEMO_SIZE + self._offsets.max() + LANES + self.build.scratch)[MEMO_SIZE:]
         block[self._offsets[:, None] + np.arange(self.width)] = job.states[0, :, None]
         block[rows.OUTPUT_TIME : rows.OUTPUT_TIME + LANES] = -math.inf
         job.control["block"] = block.ctypes.data
@@ -169,9 +170,3 @@ class Engine:
             watch.look(block, active)
             left = np.clip((end - block[rows.CLOCK : rows.CLOCK + active]) / (end - begin or 1), 0, 1).sum()
             yield (loaded - left) / len(job.states)
-
-
-def _aligned_zeros(size: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(size + 8)
-    return room[-room.ctypes.data % 64 // 8 :][:size]

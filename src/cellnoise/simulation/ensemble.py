@@ -1,21 +1,30 @@
 """Running a request on the compiled kernel, a share of the cells to each thread."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from cellnoise.model import Model
 from cellnoise.model.expressions import Name
 from cellnoise.runtime.threads import Tick, run_tasks
 from cellnoise.simulation.engine import Engine
+from cellnoise.simulation.program import varied_parameters
 from cellnoise.simulation.request import Request
 
 _MOST_CELLS_ALONE = 2  # for each thread: a step of the scalar loop takes about half as long as a vector's
 
 
 def run_ensemble(request: Request, method: str) -> dict[str, Any]:
-    engine = Engine(request.model, method, alone=request.cells <= _MOST_CELLS_ALONE * request.threads)
+    alone = request.cells <= _MOST_CELLS_ALONE * request.threads
+    engine = _engine(request.model, method, alone, varied_parameters())
     return {"events": run_cells(request, engine), "method": engine.method}
+
+
+@lru_cache(maxsize=2)
+def _engine(model: Model, method: str, alone: bool, _varied: frozenset[str]) -> Engine:
+    """The parts of an ensemble, and repeats with other seeds, prepare the model once."""
+    return Engine(model, method, alone=alone)
 
 
 def run_cells(request: Request, engine: Engine) -> int:

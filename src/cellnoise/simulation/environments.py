@@ -21,6 +21,7 @@ from cellnoise.simulation.kernel.environment import CHANNEL, SERIES
 
 KNOTS_PER_TAU = 32
 MAX_KNOTS = 1e12
+_MOST_SDS = 8.0  # further out, the quantiles of some distributions round to infinity
 
 
 class Environments(NamedTuple):
@@ -70,7 +71,7 @@ def draw_environments(
             log_weights += math.log(stretch) - 0.5 * (stretch**2 - 1) * normal**2
         normals *= stretch
         if isinstance(source, Static):
-            rows[first] = static_values(source, normals[0])
+            rows[first] = source.at_normal(normals[0].clip(-_MOST_SDS, _MOST_SDS))
             continue
         due = knot_spacing(source) * seeds.uniforms(seed, f"phase of {first}", numbers)[0]
         for name, process, shares in zip(source.parameters, normals, mixing, strict=True):
@@ -107,10 +108,3 @@ def series_tables(model: Model, places: Mapping[str, int]) -> tuple[Any, Floats]
             pieces += [source.times, source.values.ravel()]
             size += length + source.values.size
     return np.array(series, SERIES), np.concatenate(pieces)
-
-
-def static_values(source: Static, normals: Floats) -> Floats:
-    """The values that lie as far into the distribution's tails as the given standard normal numbers."""
-    from scipy.special import ndtr
-
-    return source.quantile(np.clip(ndtr(normals), 2.0**-53, 1 - 2.0**-53))

@@ -53,9 +53,10 @@ def run_first_reaction(request: Request, interpolation: str, step: float | None)
     model, times, fired = with_levels_apart(request.model), request.times, 0
     outputs = {name: evaluator(model.expand(Name(name))) for name in request.results}
     for number in range(request.cells):
-        own = in_one_environment(model, request.seed, number, times[-1], spacing, "linear")
+        overall = request.first + number
+        own = in_one_environment(model, request.seed, overall, times[-1], spacing, "linear")
         own = own.with_initial({name: counts[number] for name, counts in request.counts.items()})
-        rng = np.random.default_rng(seeds.stream(request.seed, "first reaction", number))
+        rng = np.random.default_rng(seeds.stream(request.seed, "first reaction", overall))
         cell, index = _Cell(own, rng, interpolation, step), 0
         with np.errstate(all="ignore"):
             for next_change in cell.run(times[-1]):

@@ -1,5 +1,6 @@
 """The direct method's straight-line code for one model, written out as a Python module.
 
+    stage(cell)             on the lanes, lay out the powers that are worked out before `rates`
     rates(cell)             the running sums of the propensities, and whether they are all sound
     fire(cell, sums, draw)  apply the reaction in whose share of the sums the draw falls
 
@@ -11,69 +12,110 @@ With rates in time, `rates` sums their lower bounds and also gives the gap to th
 
 import math
 from collections.abc import Mapping
-from itertools import accumulate
+from itertools import accumulate, count
 
 from cellnoise.model.bounds import Range, bounds, never_negative
-from cellnoise.model.expressions import TIME, ZERO, Expression, Name, call, rewrite
+from cellnoise.model.expressions import TIME, ZERO, Call, Expression, Name, call, rewrite, walk
 from cellnoise.simulation.build import Build, lane_offsets, places_of
+from cellnoise.simulation.kernel.powers import BASE, EXPONENT, RESULT, STAGED_SIZE
 from cellnoise.simulation.kernel.rows import CLOCK, LANES, WINDOW_END, WINDOW_START
-from cellnoise.simulation.program import Program
-from cellnoise.simulation.source import PREAMBLE, Function
-from cellnoise.simulation.triggers import END, START, switch_fragment, trigger_fragments
+from cellnoise.simulation.program import Program, Trigger
+from cellnoise.simulation.source import PREAMBLE, Function, is_general_power
+from cellnoise.simulation.triggers import (
+    END,
+    START,
+    as_held,
+    events_fragment,
+    switch_fragment,
+    unchanged_fragment,
+)
+
+Drivers = dict[Expression, tuple[Name, Name]]
+
+_ENTRY = """\
+@entry
+def advance(block, lanes, steps, tables):
+    model = {model}
+    return {method}.{stepping}
+"""
+_CLOCKS = {TIME.name: CLOCK, START.name: WINDOW_START, END.name: WINDOW_END}
+# Whether the triggers that only follow the clock hold still over the window, and start it as last inspected.
+_CALM, _AS_HELD = "window:calm", "window:as held"
 
 
 def build_direct(program: Program, *, alone: bool) -> Build:
     """The direct method, on the lanes or for one cell alone."""
     drivers = _drivers(program)
-    offsets = lane_offsets(program, extra=2 * len(drivers))
-    places = places_of(program, offsets)
-    loop, fire = ("step_alone", _fire_by_table) if alone else ("step_lanes", _fire_by_masks)
-    if program.timed:
-        names = [row.name for rows in drivers.values() for row in rows]
-        places |= dict(zip(names, offsets[-len(names) :].tolist(), strict=True))
-        fragments = _thinning_fragments(program, places, drivers)
-        stepping = f"thinning.{loop}(block, lanes, steps, (rates, excess, enclose, switch, unchanged, fire))"
+    extra = [row.name for rows in drivers.values() for row in rows] + [_CALM, _AS_HELD] * program.timed
+    offsets = lane_offsets(program, len(extra))
+    places = places_of(program, offsets, extra) | _CLOCKS
+    rates = Function("rates(cell)", places, alone=alone)
+    if alone:
+        powers, fragments = [], [_fire_by_table(program, places)]
+        stepping = "step_alone(block, lanes, steps, model)"
     else:
-        rates = Function("rates(cell)", places)
-        values = [rates.value(propensity) for propensity in program.propensities]
-        fragments = [
-            rates.returning(f"{_sums(rates, values)}, {_sound(rates, program, program.propensities)}")
-        ]
-        stepping = f"direct.{loop}(block, lanes, steps, (rates, unchanged, fire))"
-    entry = f"@entry\ndef advance(block, lanes, steps, tables):\n    return {stepping}\n"
-    parts = [PREAMBLE, *fragments, fire(program, places), *trigger_fragments(program, places), entry]
-    return Build("\n\n".join(parts), 1 if alone else LANES, offsets)
+        powers, scratch = _costly_powers(program), int(offsets[-1]) + LANES
+        fragments = [_fire_by_masks(program, places), _stage(powers, scratch, places, rates)]
+        stepping = f"step_lanes(block, lanes, steps, model, (stage, {scratch}, {len(powers)}))"
+    if program.timed:
+        fragments += _thinning_fragments(program, places, drivers, rates)
+        method, model = "thinning", "rates, excess, enclose, switch, unchanged, fire"
+    else:
+        fragments += [_steady_rates(program, rates), unchanged_fragment(program, places)]
+        method, model = "direct", "rates, unchanged, fire"
+    entry = _ENTRY.format(model=model, method=method, stepping=stepping)
+    source = "\n\n".join([PREAMBLE, *fragments, events_fragment(program, places), entry])
+    return Build(source, 1 if alone else LANES, offsets, len(powers) * STAGED_SIZE)
 
 
-def _drivers(program: Program) -> dict[Expression, tuple[Name, Name]]:
+def _steady_rates(program: Program, rates: Function) -> str:
+    values = [rates.value(propensity) for propensity in program.propensities]
+    return rates.returning(f"{_sums(rates, values)}, {_sound(rates, program, program.propensities)}")
+
+
+def _costly_powers(program: Program) -> list[Call]:
+    """The general powers in the propensities that do not follow the clock."""
+    nodes = dict.fromkeys(node for propensity in program.propensities for node in walk(propensity))
+    return [n for n in nodes if isinstance(n, Call) and is_general_power(n) and TIME.name not in n.names]
+
+
+def _stage(powers: list[Call], first: int, places: Mapping[str, int], rates: Function) -> str:
+    """The fragment that lays out each power's rows, from which `rates` then takes the result."""
+    stage = Function("stage(cell)", places)
+    for rows, power in zip(count(first, STAGED_SIZE), powers):
+        for row, argument in zip((BASE, EXPONENT), power.arguments, strict=True):
+            stage.add(f"cell[{rows + row}] = {stage.value(argument)}")
+        rates.find_at(power, rows + RESULT)
+    return stage.returning()
+
+
+def _is_driver(program: Program, formula: Expression) -> bool:
+    """Whether a formula follows the clock, and no reaction changes it."""
+    return TIME.name in formula.names and program.model.initial.keys().isdisjoint(formula.names)
+
+
+def _drivers(program: Program) -> Drivers:
     """The largest formulas in time that no reaction changes, each with the rows for its bounds."""
-    drivers: dict[Expression, tuple[Name, Name]] = {}
+    drivers: Drivers = {}
 
     def collect(node: Expression) -> Expression | None:
-        if TIME.name in node.names and any(name in program.model.initial for name in node.names):
-            return None
-        if TIME.name in node.names:
+        if _is_driver(program, node):
             drivers.setdefault(node, (Name(f"low:{len(drivers)}"), Name(f"high:{len(drivers)}")))
-        return node
+        return None if TIME.name in node.names and node not in drivers else node
 
-    for formula in (*program.propensities, *(trigger.condition for trigger in program.triggers)):
+    watched = [t.condition for t in program.triggers if not _is_driver(program, t.condition)]
+    for formula in (*program.propensities, *watched):
         rewrite(formula, collect)
     return drivers
 
 
 def _thinning_fragments(
-    program: Program, places: Mapping[str, int], drivers: Mapping[Expression, tuple[Name, Name]]
+    program: Program, places: Mapping[str, int], drivers: Drivers, rates: Function
 ) -> list[str]:
-    places = {**places, TIME.name: CLOCK, START.name: WINDOW_START, END.name: WINDOW_END}
-    enclose = Function("enclose(cell)", places)
-    for driver, rows in drivers.items():
-        for row, bound in zip(rows, bounds(driver, START, END, program.nonnegative), strict=True):
-            enclose.add(f"cell[{places[row.name]}] = {enclose.value(bound)}")
-
     def over_window(formula: Expression) -> Range:
         return bounds(formula, START, END, program.nonnegative, drivers)
 
-    rates, excess = Function("rates(cell)", places), Function("excess(cell)", places)
+    excess = Function("excess(cell)", places)
     lows, gaps, excesses = [], [], []
     for propensity in program.propensities:
         low, high = over_window(propensity)
@@ -87,15 +129,37 @@ def _thinning_fragments(
     gap = rates.value(call("+", *gaps) if gaps else ZERO)
     steady = [propensity for propensity in program.propensities if TIME.name not in propensity.names]
     tests = [f"({gap} < inf)", _sound(rates, program, steady, lows)]
-    for trigger in program.triggers:
+    scheduled = [trigger for trigger in program.triggers if _is_driver(program, trigger.condition)]
+    watched = [trigger for trigger in program.triggers if not _is_driver(program, trigger.condition)]
+    unchanged = Function("unchanged(cell)", places)
+    same = as_held(unchanged, watched, places)
+    if scheduled:
+        tests.append(f"(cell[{places[_CALM]}] != 0.0)")
+        same.append(f"(cell[{places[_AS_HELD]}] != 0.0)")
+    for trigger in watched:
         if TIME.name in trigger.condition.names:
             tests.append("({} == {})".format(*map(rates.value, over_window(trigger.condition))))
     return [
-        enclose.returning(),
+        _enclose(program, places, drivers, scheduled),
+        unchanged.returning(unchanged.all_of(same)),
         rates.returning(f"{_sums(rates, lows)}, {gap}, {rates.all_of(tests)}"),
         excess.returning(f"{_sums(excess, excesses)}, {_sound(excess, program, program.propensities)}"),
         switch_fragment(program, places, program.propensities),
     ]
+
+
+def _enclose(program: Program, places: Mapping[str, int], drivers: Drivers, scheduled: list[Trigger]) -> str:
+    """Triggers that only follow the clock are judged here, once for a window, however many they are."""
+    enclose = Function("enclose(cell)", {**places, TIME.name: WINDOW_START})
+    for driver, rows in drivers.items():
+        for row, bound in zip(rows, bounds(driver, START, END, program.nonnegative), strict=True):
+            enclose.add(f"cell[{places[row.name]}] = {enclose.value(bound)}")
+    if scheduled:
+        ranges = [bounds(trigger.condition, START, END, program.nonnegative) for trigger in scheduled]
+        calm = [f"({enclose.value(surely)} == {enclose.value(possibly)})" for surely, possibly in ranges]
+        for row, tests in ((_CALM, calm), (_AS_HELD, as_held(enclose, scheduled, places))):
+            enclose.add(f"cell[{places[row]}] = select({enclose.all_of(tests)}, 1.0, 0.0)")
+    return enclose.returning()
 
 
 def _running_sums(function: Function, values: list[str]) -> list[str]:

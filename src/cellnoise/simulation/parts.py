@@ -18,7 +18,7 @@ from cellnoise.simulation.request import Request
 Arrays = dict[str, NDArray[Any]]
 Piece = tuple[Arrays, dict[str, Any]]  # a part's values, and the attributes of its run
 
-UNDIVIDED = ("first-reaction", "ode")  # these methods run all cells as one part
+UNDIVIDED = ("ode",)  # its cells share their steps, so they run as one part
 _FEWEST_PARTS, _USUAL_PARTS, _FULL_LANES, _VECTOR = 8, 256, 256, 8
 _VALUES_IN_A_PART = 2**22
 

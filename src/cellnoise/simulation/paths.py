@@ -9,7 +9,6 @@ import numpy as np
 from cellnoise.model import LogNormalOU, Model, Series, Static
 from cellnoise.runtime import seeds
 from cellnoise.runtime.errors import ModelError
-from cellnoise.simulation.environments import static_values
 
 MAX_PATH_KNOTS = 10**7
 
@@ -30,7 +29,7 @@ def in_one_environment(
             path = source.paths[cell % len(source.paths)]
             series.append(Series(source.parameter, source.times, path, source.interpolation))
         elif isinstance(source, Static):
-            value = float(static_values(source, rng.standard_normal(1))[0])
+            value = float(source.at_normal(rng.standard_normal(1))[0])
             model = _with_own_value(model, source.parameter, value)
         else:
             times, factors = _lognormal_path(source, rng, until, spacing(source))

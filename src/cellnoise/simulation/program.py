@@ -36,6 +36,7 @@ WHOLE_POWERS = range(1, 17)
 DIVIDING, NEXT_DIVISION = "division:happening", "division:next"
 
 _varied: ContextVar[frozenset[str]] = ContextVar("varied parameters", default=frozenset())
+varied_parameters = _varied.get
 
 
 @contextmanager
@@ -70,7 +71,7 @@ class Program:
 
     model: Model
     continuous: bool = False  # whether amounts can be fractions
-    varied: frozenset[str] = field(default_factory=_varied.get)
+    varied: frozenset[str] = field(default_factory=varied_parameters)
     rows: dict[str, None] = field(default_factory=dict)  # in order; those that come in groups are first
     grouped: int = 0  # how many rows come in groups
     meanings: dict[str, Expression] = field(default_factory=dict)  # of the parameters with noise

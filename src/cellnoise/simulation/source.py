@@ -13,7 +13,7 @@ PREAMBLE = """\
 import math
 from math import inf, nan
 import numpy as np
-from cellnoise.simulation.kernel import direct, events, thinning, vector_math
+from cellnoise.simulation.kernel import direct, events, powers, thinning, vector_math
 from cellnoise.simulation.kernel.primitives import called, entry, inlined, select, table_at
 """
 
@@ -69,14 +69,28 @@ _VECTOR_SPELLINGS = _SPELLINGS | {
 # functions that are exact at round arguments are then left to libm, at the price of a scalar loop.
 _BRITTLE = {*COMPARISONS, "floor", "ceil", "%"}
 _ROUND_SPELLINGS = _VECTOR_SPELLINGS | {name: _SPELLINGS[name] for name in ("^", "log2", "log10")}
+_ALONE_SPELLINGS = _VECTOR_SPELLINGS | {"^": "powers.remembered(cell, {0}, {1})"}
+
+
+def is_general_power(node: Expression) -> bool:
+    """Whether it is a power that is not written out as a product."""
+    if not isinstance(node, Call) or node.operator != "^":
+        return False
+    return not (isinstance(exponent := node.arguments[1], Number) and exponent.value in WHOLE_POWERS)
 
 
 class Function:
-    """The source of one function, with each distinct subexpression worked out once."""
+    """The source of one function, with each distinct subexpression worked out once.
 
-    def __init__(self, signature: str, places: Mapping[str, int], **arguments: Name) -> None:
+    `alone` says that the cell has a block to itself. `arguments` gives the name that each variable holds.
+    """
+
+    def __init__(
+        self, signature: str, places: Mapping[str, int], *, alone: bool = False, **arguments: Name
+    ) -> None:
         self._lines = ["@inlined", f"def {signature}:"]
         self._places = places
+        self._spellings = _ALONE_SPELLINGS if alone else _VECTOR_SPELLINGS
         self._arguments = {name: variable for variable, name in arguments.items()}
         self._variables: dict[str, str] = {}
         self._done: dict[tuple[Expression, bool], str] = {}
@@ -90,6 +104,10 @@ class Function:
         if (expression, brittle) not in self._done:
             self._done[expression, brittle] = self._call(expression, brittle)
         return self._done[expression, brittle]
+
+    def find_at(self, expression: Expression, offset: int) -> None:
+        """Say that an expression's value is already in a row."""
+        self._done[expression, False] = self.keep(f"cell[{offset}]")
 
     def keep(self, code: str) -> str:
         """The variable that holds the result of some code."""
@@ -114,9 +132,9 @@ class Function:
     def _call(self, node: Call, brittle: bool) -> str:
         operator = node.operator
         values = [self.value(a, brittle=brittle or operator in _BRITTLE) for a in node.arguments]
-        spelling = (_ROUND_SPELLINGS if brittle else _VECTOR_SPELLINGS)[operator]
+        spelling = (_ROUND_SPELLINGS if brittle else self._spellings)[operator]
         exponent = node.arguments[-1]
-        if operator == "^" and isinstance(exponent, Number) and exponent.value in WHOLE_POWERS:
+        if operator == "^" and isinstance(exponent, Number) and not is_general_power(node):
             return self._whole_power(values[0], int(exponent.value))
         if operator == "piecewise":
             while len(values) > 1:

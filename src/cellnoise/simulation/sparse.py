@@ -207,7 +207,8 @@ def _by_form(signature: str, forms: Mapping[Form, int], formulas: Mapping[Form, 
     lines = ["@called", f"def {signature}:"]
     for form, formula in formulas.items():
         slots = {slot.name: slot for slot in form.slots}
-        function = Function("branch()", {START.name: WINDOW_START, END.name: WINDOW_END}, time=TIME, **slots)
+        window = {START.name: WINDOW_START, END.name: WINDOW_END}
+        function = Function("branch()", window, alone=True, time=TIME, **slots)
         for number, slot in enumerate(slots):
             function.add(f"{slot} = cell[slots[{number}]]")
         body = function.returning(function.value(formula)).partition("def branch():\n")[2]

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from cellnoise.model.bounds import bounds, switch_times
 from cellnoise.model.expressions import TIME, Expression, Name, Number, call
 from cellnoise.simulation.kernel.rows import CLOCK
-from cellnoise.simulation.program import Program
+from cellnoise.simulation.program import Program, Trigger
 from cellnoise.simulation.source import Function
 
 START, END = Name("window:start"), Name("window:end")
@@ -22,19 +22,22 @@ def timing_fragments(
     program: Program, places: Mapping[str, int], propensities: list[Expression]
 ) -> list[str]:
     """The fragments that watch the clock and the triggers, and the entry point that fires events."""
-    watching = [_ceiling(program, places, propensities), switch_fragment(program, places, propensities)]
-    return watching + trigger_fragments(program, places)
-
-
-def trigger_fragments(program: Program, places: Mapping[str, int]) -> list[str]:
-    """`unchanged`, and the entry point that fires events."""
-    unchanged = Function("unchanged(cell)", {**places, TIME.name: CLOCK})
-    tests = [
-        f"({unchanged.value(t.condition)} == cell[{places[t.rows + ':held']}])" for t in program.triggers
+    return [
+        _ceiling(program, places, propensities),
+        switch_fragment(program, places, propensities),
+        unchanged_fragment(program, places),
+        events_fragment(program, places),
     ]
-    return [unchanged.returning(unchanged.all_of(tests))] + (
-        [_events(program, places)] if program.triggers else []
-    )
+
+
+def unchanged_fragment(program: Program, places: Mapping[str, int]) -> str:
+    unchanged = Function("unchanged(cell)", {**places, TIME.name: CLOCK})
+    return unchanged.returning(unchanged.all_of(as_held(unchanged, program.triggers, places)))
+
+
+def as_held(function: Function, triggers: list[Trigger], places: Mapping[str, int]) -> list[str]:
+    """For each trigger, the test that it is as it was when last inspected."""
+    return [f"({function.value(t.condition)} == cell[{places[t.rows + ':held']}])" for t in triggers]
 
 
 def _ceiling(program: Program, places: Mapping[str, int], propensities: list[Expression]) -> str:
@@ -57,7 +60,10 @@ def switch_fragment(program: Program, places: Mapping[str, int], propensities: l
     return switch.returning(first)
 
 
-def _events(program: Program, places: Mapping[str, int]) -> str:
+def events_fragment(program: Program, places: Mapping[str, int]) -> str:
+    """`inspect`, and the entry point that fires events."""
+    if not program.triggers:
+        return ""
     inspect = Function("inspect(cell)", {**places, TIME.name: CLOCK})
     events: list[list[int]] = []
     assignments: list[list[int]] = []

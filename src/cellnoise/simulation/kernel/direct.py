@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from cellnoise.simulation.kernel.powers import raise_staged
 from cellnoise.simulation.kernel.primitives import (
     Cell,
     inlined,
@@ -39,7 +40,8 @@ from cellnoise.simulation.kernel.rows import (
 from cellnoise.simulation.kernel.vector_math import log_of_normal
 
 Fragment = Callable[..., Any]
-Fragments = tuple[Fragment, Fragment, Fragment]
+Fragments = tuple[Fragment, ...]
+Staging = tuple[Fragment, int, int]  # `stage`, the offset of the powers that it lays out, and their number
 
 
 @inlined
@@ -80,15 +82,23 @@ def redraw(cell: Cell, spent: bool) -> None:
 
 
 @pasted
-def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments) -> int:
+def prepare(block: Cell, lanes: int, staging: Staging) -> None:
+    """A step's costly parts have loops of their own, since the processor then overlaps more iterations."""
+    stage, first, count = staging
+    for lane in range(lanes):
+        cell = shifted(block, lane)
+        redraw(cell, cell[WAIT] == 0.0)
+        stage(cell)
+    raise_staged(block, lanes, first, count)
+
+
+@pasted
+def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments, staging: Staging) -> int:
     """Give each of the first `lanes` lanes `steps` tries at a move. Returns the tries made."""
     prefer_wide_vectors()
     rates, unchanged, fire = model
     for _ in range(steps):
-        # Two short loops, because the processor then overlaps more of their iterations.
-        for lane in range(lanes):
-            cell = shifted(block, lane)
-            redraw(cell, cell[WAIT] == 0.0)
+        prepare(block, lanes, staging)
         for lane in range(lanes):
             cell = shifted(block, lane)
             time, sound, fires, draw, sums = propose(cell, rates)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from cellnoise.model.events import MAX_CASCADE
 from cellnoise.simulation.kernel.primitives import Cell, inlined, select, shifted
 from cellnoise.simulation.kernel.random import draw_pair, heads, keep, normal
 from cellnoise.simulation.kernel.rows import (
@@ -19,8 +20,6 @@ from cellnoise.simulation.kernel.rows import (
     SCRATCH,
     STATUS,
 )
-
-MAX_CASCADE = 10_000
 
 # The generated `inspect` fills in "holds", "priority" and "value".
 EVENT_ROWS = ("held", "holds", "pending", "priority")

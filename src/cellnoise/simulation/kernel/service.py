@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellnoise.simulation.kernel.environment import fluctuate, follow_series
+from cellnoise.simulation.kernel.environment import CHANNEL, SERIES, fluctuate, follow_series
 from cellnoise.simulation.kernel.primitives import (
     Cell,
     call_entry,
@@ -60,6 +60,20 @@ class Job(NamedTuple):
     channels: Any
     series: Any
     series_table: Any
+
+
+# Its arrays have the types for which `serve` is compiled.
+EMPTY_JOB = Job(
+    control=np.empty(0, CONTROL),
+    states=np.empty((0, 0)),
+    offsets=np.empty(0, np.int64),
+    times=np.empty(0),
+    recorded=np.empty(0, np.int64),
+    outputs=np.empty((0, 0, 0)),
+    channels=np.empty(0, CHANNEL),
+    series=np.empty(0, SERIES),
+    series_table=np.empty(0),
+)
 
 
 def serve(job: Job, budget: int) -> int:

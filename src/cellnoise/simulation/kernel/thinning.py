@@ -13,7 +13,7 @@ import math
 
 from numba import uint64
 
-from cellnoise.simulation.kernel.direct import Fragment, may_move, redraw
+from cellnoise.simulation.kernel.direct import Fragment, Fragments, Staging, may_move, prepare, redraw
 from cellnoise.simulation.kernel.primitives import (
     Cell,
     as_bits,
@@ -40,8 +40,6 @@ from cellnoise.simulation.kernel.windows import next_window, window_end
 
 # What WINDOW_STATE can be. Above zero the gap has come up, and it says how far into the gap the draw fell.
 STALE, OPEN, FAULTY, EXPIRED, UNBOUNDED = 0.0, -1.0, -2.0, -3.0, math.inf
-
-Fragments = tuple[Fragment, Fragment, Fragment, Fragment, Fragment, Fragment]
 
 
 @inlined
@@ -96,7 +94,7 @@ def try_move(cell: Cell, rates: Fragment, unchanged: Fragment) -> tuple[bool, bo
 
 
 @pasted
-def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments) -> int:
+def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments, staging: Staging) -> int:
     """Give each lane `steps` tries. Stalled lanes are seen to once their waiting has cost as much as that."""
     prefer_wide_vectors()
     rates, excess, enclose, switch, unchanged, fire = model
@@ -112,9 +110,7 @@ def step_lanes(block: Cell, lanes: int, steps: int, model: Fragments) -> int:
                 fire(cell, sums, select(fires, draw, math.inf))
             for lane in range(lanes):
                 reopen(shifted(block, lane), switch, enclose)
-        for lane in range(lanes):
-            cell = shifted(block, lane)
-            redraw(cell, cell[WAIT] == 0.0)
+        prepare(block, lanes, staging)
         for lane in range(lanes):
             cell = shifted(block, lane)
             _, fires, draw, sums = try_move(cell, rates, unchanged)

@@ -46,13 +46,18 @@ def exp(x: float) -> float:
 
 @inlined
 def power(base: float, exponent: float) -> float:
-    """base^exponent. The usual Hill coefficients are plain products: exact, and quick for a lone cell."""
+    return power_from_log(base, exponent, ln(abs(base)))
+
+
+@inlined
+def power_from_log(base: float, exponent: float, log_of_size: float) -> float:
+    """base^exponent, given ln|base|. The usual Hill coefficients are plain products, and so exact."""
     square = base * base
     if (exponent == 1.0) | (exponent == 2.0) | (exponent == 3.0) | (exponent == 4.0):
         return select(exponent < 2.0, base, square) * select(
             exponent < 3.0, 1.0, select(exponent < 4.0, base, square)
         )
-    size = exp(exponent * ln(abs(base)))
+    size = exp(exponent * log_of_size)
     half = 0.5 * exponent
     past_even = abs(half - (half + _ROUNDER - _ROUNDER))
     sign = select(past_even == 0.0, 1.0, select(past_even == 0.5, -1.0, math.nan))
