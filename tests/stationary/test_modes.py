@@ -101,3 +101,10 @@ def test_one_plain_peak_has_no_border(mean):
         with pytest.raises(cn.CellNoiseError, match="no shoulder"):
             dist.on_fraction()
     assert table(poisson(mean)).on_fraction(versus=2).above == pytest.approx(stats.poisson.sf(2, mean))
+
+
+@pytest.mark.parametrize("tilt", [-0.1, 0.1])
+def test_a_species_that_the_modes_share_does_not_decide_their_order(tilt):
+    rng, is_on = np.random.default_rng(1), np.arange(100_000) % 4 == 0
+    counts = {"M": rng.poisson(20 + tilt * is_on), "E": rng.poisson(5 + 100 * is_on)}
+    assert cn.Distribution.from_counts(counts).mode_weights == pytest.approx([0.75, 0.25])

@@ -24,6 +24,14 @@ def test_modes_that_exchange_give_one_distribution():
     assert abs(dist.probability("U > V") - 0.6824) < 5 * dist.stderr("U > V") < 0.02
 
 
+def test_dear_modes_are_sampled_from_the_cells_that_settled(monkeypatch):
+    monkeypatch.delattr("cellnoise.stationary.sampled.lineages._Lineages.fresh")
+    dist = sampled(TOGGLE.with_parameters(ru=5000, rv=4500), max_events=2e7)
+    # Each mode's main species is all but unrepressed, and so is Poisson.
+    for mode, name, level in zip(dist.modes, "VU", [4500, 5000], strict=True):
+        assert_moments(mode, name, level, math.sqrt(level), within=0.06)
+
+
 def test_modes_that_do_not_exchange_have_unknown_weights():
     model = TOGGLE.with_parameters(ru=100, rv=90)
     dist, exact = sampled(model), cn.steady_state(model)
@@ -101,7 +109,9 @@ def test_standard_errors_are_honest():
 @pytest.mark.slow
 def test_a_sampled_t7_population_agrees_with_the_solver():
     exact = cn.steady_state(cn.example("t7"), sampling="population")
-    assert_moments(sampled(cn.example("t7"), sampling="population"), "n", exact.mean("n"), exact.std("n"))
+    dist = sampled(cn.example("t7"), sampling="population")
+    assert_moments(dist, "n", exact.mean("n"), exact.std("n"))
+    assert abs(dist.probability("n > 2") - exact.probability("n > 2")) < 5 * dist.stderr("n > 2") < 0.02
 
 
 @pytest.mark.slow
@@ -110,7 +120,7 @@ def test_both_modes_of_rb_e2f_match_long_simulations():
     dist = cn.steady_state(model, rng=1)
     assert not dist.basin_weights_known
     starts = sorted((point for point in cn.fixed_points(model) if point.stable), key=lambda point: point["E"])
-    for mode, start in zip(sorted(dist.modes, key=lambda mode: mode.mean("E")), starts, strict=True):
+    for mode, start in zip(dist.modes, starts, strict=True):
         counts = {name: round(amount) for name, amount in start.state.items()}
         runs = cn.simulate(model, np.arange(400, 5400, 5), cells=128, initial=counts, rng=2)
         for name in model.species:

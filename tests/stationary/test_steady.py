@@ -55,6 +55,12 @@ def test_t7_under_each_sampling(sampling, mean, rel):
     assert cn.steady_state(T7, sampling=sampling, species="n").mean() == pytest.approx(mean, rel=rel)
 
 
+def test_19_percent_of_a_t7_population_is_above_the_valley_of_a_lineage():
+    valley = cn.steady_state(T7, sampling="lineage").on_fraction("n").border
+    on = cn.steady_state(T7, sampling="population").on_fraction("n", versus=valley)
+    assert (valley, on.above) == pytest.approx((2, 0.19), abs=0.005)
+
+
 def test_a_species_that_only_selection_changes_is_not_cut_off_from_division():
     division = cn.Division("1 + G", "X")
     model = cn.Model(["F -> G; F", "G -> F; G", "-> X; 1"], initial={"F": 1}, division=division)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _MOST_CELLS = 8_000_000
 _SAMPLE_BINS = {1: (512, 256, 128, 64, 32, 16, 8), 2: (128, 64, 32, 16, 8), 3: (32, 16, 8)}
 _LEAST_WEIGHT, _MOST_FLOOR = 1e-12, 1e-3
+_APART = 0.5  # in SDs
 _GAP = 4  # times the spacing on either side
 
 
@@ -33,7 +34,7 @@ class View(NamedTuple):
 
 
 def find_modes(dist: Distribution) -> Integers:
-    """Each row's mode, numbered by the rising mean of the first species in which the modes differ."""
+    """Each row's mode, numbered in `rising_order`."""
     columns = _telling_columns(dist)
     if not columns:
         return np.zeros(len(dist.states), np.int64)
@@ -47,13 +48,24 @@ def find_modes(dist: Distribution) -> Integers:
         labels[stray] = KDTree(hills.peaks).query(points)[1]
     weights = rows.totals(labels, dist.probabilities)
     labels[weights[labels] == 0] = weights.argmax()
-    held = np.flatnonzero(weights)
-    means = [
-        rows.totals(labels, dist.probabilities * c, len(weights))[held] / weights[held] for c in dist.states.T
-    ]
-    numbers = np.zeros(len(weights), np.int64)
-    numbers[held[np.lexsort(np.round(means[::-1], 6))]] = np.arange(len(held))
-    return numbers[labels]
+    labels = rows.distinct(labels[:, None])[1]
+    return np.argsort(rising_order(dist.states.T, dist.probabilities, labels))[labels]
+
+
+def rising_order(columns: rows.States, weights: Floats, labels: Integers) -> Integers:
+    """The modes by their means in the first column that tells them apart.
+
+    Means that are close count as equal. Sampling error in a species that the modes share would otherwise
+    decide the order, and with it the mode that a given weight goes to.
+    """
+    held, means, ranks = rows.totals(labels, weights), [], []
+    for column in columns:
+        means.append(mean := rows.totals(labels, weights * column) / held)
+        spreads = np.sqrt(rows.totals(labels, weights * (column - mean[labels]) ** 2) / held)
+        order = np.argsort(mean)
+        is_apart = np.diff(mean[order]) > _APART * (spreads[order][1:] + spreads[order][:-1]) / 2 + 1e-6
+        ranks.append(np.append(0, np.cumsum(is_apart))[np.argsort(order)])
+    return np.lexsort([*ranks, *np.round(means, 6)][::-1])
 
 
 def views(dist: Distribution, columns: Sequence[Floats], bins: Any = None) -> Iterator[View]:

@@ -133,6 +133,9 @@ def standard_error(values: Floats, weights: Floats, units: Integers | None, stra
 
     A stratum's total weight was set, not sampled, so only the spread within it counts.
     """
+    if units is None and strata is None and len(values) > 1:
+        deviations = weights * (values - weights @ values / weights.sum())
+        return math.sqrt(deviations @ deviations * len(values) / (len(values) - 1))
     units = np.arange(len(values)) if units is None else units
     strata = np.zeros(len(values), np.int64) if strata is None else strata
     pulls = np.zeros(units.max() + 1)

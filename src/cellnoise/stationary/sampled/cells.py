@@ -23,6 +23,7 @@ class Culture:
     def __init__(self, model: Model, seed: int, threads: int) -> None:
         self.model, self.seed, self.threads = model, seed, threads
         self.schedule, self.engine = schedule_of(model), Engine(model)
+        self.moving = [name for name in model.species if name not in model.boundary] or list(model.species)
         self.events = 0  # fired by all its cells so far
         self._cells = self._environments = self._restarts = 0
 

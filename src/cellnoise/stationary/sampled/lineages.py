@@ -1,6 +1,7 @@
 """The steady state of cells that each follow one daughter, from independent exact simulations."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ import numpy as np
 from cellnoise.kinetics.starts import rare_relaxation_time
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.operators import evaluate
-from cellnoise.runtime.checks import Integers
+from cellnoise.runtime import progress
+from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.stationary.distribution import Distribution
+from cellnoise.stationary.modes import rising_order
 from cellnoise.stationary.sampled.cells import Culture
 from cellnoise.stationary.sampled.runs import Effort, Runs, as_distribution, measure
-from cellnoise.stationary.sampled.settling import settle
+from cellnoise.stationary.sampled.settling import Settled, settle
 
 _FEWEST_CELLS, _FEWEST_SHORT_RUNS = 64, 1024  # of each mode, for an error that can itself be trusted
 _LONG_RUN = 4  # in burn-ins
@@ -28,52 +32,90 @@ def sample_lineages(
     rare = rare_relaxation_time(model, species)
     found = settle(culture, effort.max_events)
     found = found._replace(burn_in=max(found.burn_in, 2 * rare))
-    names = [name for name in model.species if name not in model.boundary] or list(model.species)
-    recorded = [*species, *(name for name in names if name not in species)] if found.basins else list(species)
-    is_slow = any(
-        isinstance(source, Static) or (isinstance(source, LogNormalOU) and source.tau > found.burn_in)
-        for source in model.noise
-    )
-
-    # Where runs are dear, more looks cost next to nothing, and help whatever forgets quickly.
-    looks = 2 * int(np.clip(found.burn_in * found.pace / _EVENTS_PER_LOOK, *_LOOKS_IN_A_BURN_IN) // 2)
-
-    def run(count: int, burn_in: float) -> Runs:
-        # A new cell is worth more than a longer run if the environment is slow, or if cells leak away.
-        length = 1 if is_slow or any(found.left) else _LONG_RUN
-        times = burn_in * (1 + np.arange(length * looks) / looks)
-        starts = np.arange(count * (len(found.starts) if found.basins else 1)) % len(found.starts)
-        cells = culture.start(culture.new_environments(len(starts)), found.starts[starts])
-        times += culture.schedule.last_switch
-        values = culture.advance(cells, times, recorded)
-        weights = np.ones(values.shape[1:])
-        if by_age:
-            weights = 0.5 ** ((times + cells.header(OUTPUT_DELAY).T) / _period(model) % 1)
-        if not found.basins:
-            return Runs(values, weights, np.zeros_like(starts))
-        is_home = found.basins.of(values[[recorded.index(name) for name in names]]) == starts[:, None]
-        return Runs(values[: len(species)], weights * is_home, starts)
-
-    fewest = _FEWEST_SHORT_RUNS if is_slow and not found.basins else _FEWEST_CELLS
-    affordable = effort.max_events / (2 * found.burn_in * found.pace)
-    runs, burn_in = measure(
-        run, int(np.clip(affordable, _FEWEST_CELLS, fewest)), found, culture, species, effort
-    )
+    lineages = _Lineages(culture, found, species, by_age)
+    runs, burn_in = lineages.continued(effort), found.burn_in
+    if runs is None:
+        fewest = _FEWEST_SHORT_RUNS if lineages.is_slow and not found.basins else _FEWEST_CELLS
+        count = int(np.clip(effort.max_events / (2 * burn_in * found.pace), _FEWEST_CELLS, fewest))
+        runs, burn_in = measure(lineages.fresh, count, found, culture, species, effort)
     details: dict[str, Any] = {"burn_in": burn_in, "cells": len(runs.modes)}
     if found.basins:
-        runs, order = _by_rising_mean(runs)
+        labels = runs.modes.repeat(runs.weights.shape[1])
+        order = rising_order(runs.values.reshape(len(species), -1), runs.weights.ravel(), labels)
+        runs = runs._replace(modes=np.argsort(order)[runs.modes])
         details |= {"watched": found.watched, "left_mode": [found.left[mode] for mode in order]}
     return as_distribution(runs, species, culture, details)
+
+
+class _Lineages:
+    def __init__(self, culture: Culture, found: Settled, species: Sequence[str], by_age: bool) -> None:
+        self.culture, self.found, self.species, self.by_age = culture, found, species, by_age
+        self.is_slow = any(
+            isinstance(source, Static) or (isinstance(source, LogNormalOU) and source.tau > found.burn_in)
+            for source in culture.model.noise
+        )
+        # Where runs are dear, more looks cost next to nothing, and help whatever forgets quickly.
+        self.looks = 2 * int(
+            np.clip(found.burn_in * found.pace / _EVENTS_PER_LOOK, *_LOOKS_IN_A_BURN_IN) // 2
+        )
+
+    def fresh(self, count: int, burn_in: float) -> Runs:
+        """New cells after a burn-in: `count` of them, in each mode if the modes are apart."""
+        culture, found = self.culture, self.found
+        # A new cell is worth more than a longer run if the environment is slow, or if cells leak away.
+        length = 1 if self.is_slow or any(found.left) else _LONG_RUN
+        times = culture.schedule.last_switch + burn_in * (1 + np.arange(length * self.looks) / self.looks)
+        starts = np.arange(count * (len(found.starts) if found.basins else 1)) % len(found.starts)
+        cells = culture.start(culture.new_environments(len(starts)), found.starts[starts])
+        return self._watched(cells, times, starts if found.basins else np.zeros_like(starts))
+
+    def continued(self, effort: Effort) -> Runs | None:
+        """The cells that settled in each mode, run on, or None if `fresh` ones should be used.
+
+        Where one round of fresh cells would use up the work allowed, this saves their burn-in. The mode with
+        the largest error is run for as long as they would be, and the others until they are as precise.
+        """
+        culture, found, model = self.culture, self.found, self.culture.model
+        round_ = (1 + _LONG_RUN) * found.burn_in * found.pace * _FEWEST_CELLS * len(found.latest)
+        has_more_than_counts = model.noise or model.events or model.assigned or any(culture.schedule)
+        if round_ < effort.max_events or any(found.left) or has_more_than_counts:
+            return None
+        cells = [self._restarted(counts[:, :_FEWEST_CELLS]) for counts in found.latest]
+
+        def stretch(mode: int, done: int) -> Runs:
+            times = found.burn_in * (done + np.arange(self.looks) / self.looks)
+            with progress.part("Sampling"):
+                return self._watched(cells[mode], times, np.full(_FEWEST_CELLS, mode))
+
+        modes = [stretch(mode, 0) for mode in range(len(cells))]
+        while True:
+            errors = [runs.relative_error() for runs in modes]
+            worst = int(np.argmax(errors))
+            done = modes[worst].weights.shape[1] // self.looks
+            if errors[worst] <= effort.rtol or done == _LONG_RUN:
+                break
+            modes[worst] = modes[worst].followed_by(stretch(worst, done))
+        return reduce(Runs.joined, modes) if all(runs.drifting() is None for runs in modes) else None
+
+    def _restarted(self, moving: Floats) -> Cells:
+        model, count = self.culture.model, moving.shape[1]
+        counts = {**model.initial, **dict(zip(self.culture.moving, moving, strict=True))}
+        states = np.column_stack([np.broadcast_to(counts[name], count) for name in model.species])
+        return self.culture.start(self.culture.new_environments(count), states)
+
+    def _watched(self, cells: Cells, times: Floats, modes: Integers) -> Runs:
+        culture, basins = self.culture, self.found.basins
+        recorded = list(dict.fromkeys([*self.species, *(culture.moving if basins else ())]))
+        values = culture.advance(cells, times, recorded)
+        weights = np.ones(values.shape[1:])
+        if self.by_age:
+            weights = 0.5 ** ((times + cells.header(OUTPUT_DELAY).T) / _period(culture.model) % 1)
+        if basins:
+            weights *= basins.of(values[[recorded.index(name) for name in culture.moving]]) == modes[:, None]
+        return Runs(values[: len(self.species)], weights, modes)
 
 
 def _period(model: Model) -> float:
     assert model.division is not None
     assert model.division.period is not None
     return float(evaluate(model.expand(model.division.period), model.parameters))
-
-
-def _by_rising_mean(runs: Runs) -> tuple[Runs, Integers]:
-    """With the modes numbered by the first species' mean, and the old number of each."""
-    totals = np.bincount(runs.modes, (runs.values[0] * runs.weights).sum(axis=1))
-    order = np.argsort(totals / np.bincount(runs.modes, runs.weights.sum(axis=1)))
-    return runs._replace(modes=np.argsort(order)[runs.modes]), order

@@ -32,7 +32,22 @@ class Runs(NamedTuple):
     modes: Integers  # of each unit
 
     def joined(self, other: "Runs") -> "Runs":
-        return Runs(*(np.concatenate(pair, axis) for *pair, axis in zip(self, other, (1, 0, 0), strict=True)))
+        """With the other's units too. The shorter runs are filled out with samples of no weight."""
+        length = max(self.weights.shape[1], other.weights.shape[1])
+
+        def filled(table: Floats) -> Floats:
+            missing = length - table.shape[-1]
+            return np.pad(table, [(0, 0)] * (table.ndim - 1) + [(0, missing)]) if missing else table
+
+        values = np.hstack([filled(self.values), filled(other.values)])
+        weights = np.vstack([filled(self.weights), filled(other.weights)])
+        return Runs(values, weights, np.append(self.modes, other.modes))
+
+    def followed_by(self, later: "Runs") -> "Runs":
+        """With later samples of the same units."""
+        return Runs(
+            np.dstack([self.values, later.values]), np.hstack([self.weights, later.weights]), self.modes
+        )
 
     def relative_error(self) -> float:
         """The largest standard error of a mean or an SD within a mode, as a share of that SD."""

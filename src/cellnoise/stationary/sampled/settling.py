@@ -63,6 +63,7 @@ class Settled(NamedTuple):
     basins: Basins | None = None  # of the starts, if they do not mix
     left: tuple[float, ...] = ()  # the share of each mode's cells that were seen outside it
     watched: float = 0.0  # and for how long
+    latest: tuple[Floats, ...] = ()  # each mode's cells as they were last seen, over (moving name, cell)
 
 
 def settle(culture: Culture, max_events: float) -> Settled:
@@ -76,7 +77,7 @@ class _Search:
     def __init__(self, culture: Culture, max_events: float) -> None:
         self.culture, self.max_events = culture, max_events
         model, schedule = culture.model, culture.schedule
-        self.names = [name for name in model.species if name not in model.boundary] or list(model.species)
+        self.names = culture.moving
         self.later = after_switches(culture.engine, schedule, culture.seed) if schedule.last_switch else model
         self.ahead = ahead = outlook(self.later)
         relaxation = ahead.relaxation_time if not model.events else None
@@ -95,7 +96,7 @@ class _Search:
         self.suspect = _SUSPECT_COUNT
 
     def run(self) -> Settled:
-        problem = f"one relaxation of the network takes about {self.span / 7:.3g}"
+        problem = f"one relaxation of the network, a time of about {self.span / 7:.3g}, is too much work"
         apart: Settled | None = None
         rises, level = np.zeros(len(self.names)), np.zeros(len(self.names))
         # The modes are located early, when cells have spread out but few have had time to leave.
@@ -122,7 +123,8 @@ class _Search:
                     apart = apart or Settled(self.starts[modes], self.span, self._pace(), basins)
                 if apart and len(apart.starts) == len(modes):
                     left = tuple(float(gone.mean()) for gone in away)
-                    apart = apart._replace(left=left, watched=2 * self.span)
+                    latest = tuple(values[start][..., -1].reshape(len(self.names), -1) for start in modes)
+                    apart = apart._replace(left=left, watched=2 * self.span, latest=latest)
                 if apart and not self._may_yet_mix(max(gone.sum() for gone in away)):
                     return apart
                 self._thin()
