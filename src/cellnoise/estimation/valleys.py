@@ -64,13 +64,27 @@ def find_shoulder(slopes: Floats, errors: ArrayLike = 0.0) -> Border | None:
 
 def peaks(heights: Floats, errors: ArrayLike = 0.0) -> Integers:
     """The places of clear peaks, which may be at either end, from the most prominent down."""
-    from scipy.signal import find_peaks
-
     padded, noise = np.pad(heights, 1), np.pad(np.broadcast_to(errors, heights.shape), 1)
-    places, found = find_peaks(padded, prominence=_LEAST_HEIGHT * padded.max())
-    left, right, rise = found["left_bases"], found["right_bases"], found["prominences"]
-    bases = np.where(padded[left] > padded[right], left, right)
+    places, bases = _summits(padded)
+    rise = padded[places] - padded[bases]
     # For counts this is the test on square roots, which gives a small peak beside an empty gap its due.
     doubt = (noise[places] + noise[bases]) / np.sqrt(2)
     clear = rise > np.maximum(_LEAST_DEPTH * padded[places], _CLEAR * doubt)
+    clear &= rise >= _LEAST_HEIGHT * padded.max()
     return np.asarray(places[clear][np.argsort(-rise[clear])] - 1, np.int64)
+
+
+def _summits(curve: Floats) -> Integers:
+    """Each local maximum, and the pass from which it rises. SciPy's `find_peaks` takes 0.4 s to import."""
+    changes = np.flatnonzero(np.diff(curve))
+    rising = curve[changes + 1] > curve[changes]
+    turns = np.flatnonzero(rising[:-1] & ~rising[1:])
+    places, bases = (changes[turns] + 1 + changes[turns + 1]) // 2, []
+    for place in places:
+        left, right = (_lowest_before_higher(side) for side in (curve[place::-1], curve[place:]))
+        bases.append(place - left if curve[place - left] > curve[place + right] else place + right)
+    return np.array([places, bases], np.int64)
+
+
+def _lowest_before_higher(side: Floats) -> int:
+    return int(side[: (side > side[0]).argmax() or None].argmin())
