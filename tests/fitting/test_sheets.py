@@ -54,6 +54,38 @@ def test_a_sheet_of_percentages(tmp_path):
     assert found == [(pytest.approx(0.008), 500), (pytest.approx(0.48), None)]
 
 
+def test_a_lone_column_is_not_taken_for_another_channel(tmp_path):
+    np.savetxt(red := tmp_path / "red.csv", COUNTS, "%d", header="RFP", comments="")
+    np.savetxt(bare := tmp_path / "bare.csv", COUNTS, "%d")
+    (sheet := tmp_path / "sheet.csv").write_text("file,A\nred.csv,1\n")
+    for file in (red, sheet):
+        with pytest.raises(cn.CellNoiseError, match="only column is 'RFP', not 'GFP'"):
+            cn.read_conditions(file, ["A"], "GFP")
+    for file, channel in ((red, None), (red, "rfp"), (sheet, None), (bare, "GFP")):
+        assert np.array_equal(cn.read_conditions(file, ["A"], channel)[0].values, COUNTS)
+
+
+@pytest.mark.parametrize("above", ["Dose,Result", "Plate 1,January\nDose,Result"])
+def test_headings_above_the_names_are_passed_over(tmp_path, above):
+    (sheet := tmp_path / "on.csv").write_text(f"{above}\nA,on\n1,0.1\n4,0.5\n")
+    assert [(c.settings["A"], c.on) for c in cn.read_conditions(sheet, ["A"], "M")] == [(1, 0.1), (4, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A,on\nng/ml,share\n1,0.1\n4,0.5\n", "row 2 looks like a second row of headings"),
+        ("file,label\nname,strain\na.csv,x\n", "row 2 looks like a second row of headings"),
+        ("File name,A\na.csv,1\nb.csv,4\n", "needs a column 'file' or 'on'"),
+        ("A,on\n1,\n4,0.5\n", "row 2 has no value"),
+    ],
+)
+def test_a_sheets_faults_are_named(tmp_path, text, message):
+    (sheet := tmp_path / "sheet.csv").write_text(text)
+    with pytest.raises(cn.CellNoiseError, match=message):
+        cn.read_conditions(sheet, ["A"], "M")
+
+
 def test_a_sheet_sets_the_readout_that_free_names_imply(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(1)

@@ -1,6 +1,8 @@
 """Conditions from files: tables of cells, cytometer files, and sample sheets that list either."""
 
+import re
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,14 @@ from cellnoise.formats.fcs import read_flow
 from cellnoise.formats.tables import find_column, numeric_column, read_table
 from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.measurements.flow import FlowSample
-from cellnoise.runtime.errors import CellNoiseError, listing, located, suggestion
+from cellnoise.runtime.errors import CellNoiseError, listing, located, suggestion, unknown
 from cellnoise.runtime.files import PathLike
 
 Prepare = Callable[[FlowSample], FlowSample]
 
 _FLOW_SUFFIXES = (".fcs", ".lmd")
+_UNNAMED = "column 1"  # what `read_table` calls the first column of a table without a header
+_MOST_HEADINGS = 3
 _A_GROUP = 20  # cells, on average
 _MIXED = 0.2  # of the variance in rank, between groups
 
@@ -43,37 +47,38 @@ def read_conditions(
     path = Path(path)
     if path.suffix.lower() in _FLOW_SUFFIXES:
         return [Condition(read_values(path, channel, prepare), label=path.stem)]
-    table = read_table(path, text=lambda name: name.strip().casefold() in ("file", "label"), **layout)
+    table = _table(path, channel, layout)
     with located(str(path)):
         files, on, cells, labels = (_column(table, name) for name in ("file", "on", "cells", "label"))
-        is_sheet = (files or on) and not (channel and _column(table, channel))
-        measured = None if is_sheet else _measured(table, channel)
-        columns = _setting_columns(table, settings, {files, on, cells, labels} if is_sheet else {measured})
-        given = pd.DataFrame({n: numeric_column(table, c) for n, c in columns.items()}, index=table.index)
-        if is_sheet:
-            used = {files, on, cells, labels, *columns.values()}
-            _refuse_strays(table, used, settings, bool((given.nunique() > 1).any()))
-        if measured:
+        if not (files or on) or (channel and _column(table, channel)):
+            measured = _measured(table, channel, "; a sample sheet needs a column 'file' or 'on'")
+            given = _settings(table, _setting_columns(table, settings, {measured}))
             parts = _split(table, measured, given, None if labels == measured else labels, prepare)
             parts[0].label = parts[0].label or path.stem
             return parts
+        columns = _setting_columns(table, settings, {files, on, cells, labels})
+        _refuse_second_header(table, [*filter(None, [files, on, cells, labels]), *columns.values()])
+        given = _settings(table, columns)
+        if not (given.nunique() > 1).any():
+            _refuse_strays(table, {files, on, cells, labels, *columns.values()}, settings)
         conditions = []
         for row in table.index:
-            label = str(table.at[row, labels]) if labels and pd.notna(table.at[row, labels]) else None
-            told: dict[str, Any] = {"label": label, "settings": given.loc[row].to_dict()}
-            if on and not files:
-                told["on"] = _fraction(table.loc[[row]], on)
-                if cells and pd.notna(table.at[row, cells]):
-                    told["cells"] = numeric_column(table.loc[[row]], cells)[0]
-            with located(f"row {row}"):
-                if files and pd.isna(name := table.at[row, files]):
-                    raise CellNoiseError("it names no file; give it one, or delete the row")
-                file = path.parent / str(name).replace("\\", "/") if files else None
-                told["label"] = label or (file.stem if file and not columns else None)
-                conditions.append(
-                    Condition(file and read_values(file, channel, prepare, layout.get("decimal")), **told)
-                )
-                conditions[-1].source = file
+            line, own = table.loc[[row]].dropna(axis=1), given.loc[row].to_dict()
+            label = str(line.at[row, labels]) if labels in line else None
+            if files:
+                with located(f"row {row}"):
+                    if files not in line:
+                        raise CellNoiseError("it names no file; give it one, or delete the row")
+                    file = path.parent / str(line.at[row, files]).replace("\\", "/")
+                    values = read_values(file, channel, prepare, layout.get("decimal"))
+                condition = Condition(values, label=label or (None if columns else file.stem), settings=own)
+                condition.source = file
+            else:
+                share = _fraction(table.loc[[row]], str(on))
+                counted = numeric_column(line, str(cells))[0] if cells in line else None
+                with located(f"row {row}"):
+                    condition = Condition(on=share, cells=counted, label=label, settings=own)
+            conditions.append(condition)
     return conditions
 
 
@@ -91,6 +96,34 @@ def read_values(
         if channel is None:
             raise CellNoiseError(f"name the channel to fit; choose from {listing(sample.channels)}")
         return (prepare(sample) if prepare else sample).channel(channel)
+
+
+def _table(path: Path, channel: str | None, layout: dict[str, Any]) -> pd.DataFrame:
+    """Of several rows of headings, such as groups above names, the one that names what is needed counts."""
+    read = partial(read_table, path, text=lambda name: name.strip().casefold() in ("file", "label"))
+    table, needed = read(**layout), {"file", "on", (channel or "file").strip().casefold()}
+    if layout.get("header") is None and not any(_column(table, name) for name in needed):
+        for row, *cells in table.head(_MOST_HEADINGS).itertuples():
+            if needed.intersection(str(cell).casefold() for cell in cells):
+                return read(**layout | {"header": row})
+    return table
+
+
+def _refuse_second_header(table: pd.DataFrame, columns: list[str]) -> None:
+    """Words in a sheet's first row, where a file and numbers should be, are units or descriptions."""
+    first = table.iloc[0]
+    words = [str(first[column]) for column in columns if pd.notna(first[column])]
+    if len(words) > 1 and not any(re.search(r"^[-.,]?[0-9]|\.\w{3,4}$", word) for word in words):
+        raise CellNoiseError(
+            f"row {first.name} looks like a second row of headings ({listing(words)}); delete it, so that "
+            "the samples follow the columns' names"
+        )
+
+
+def _settings(table: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: numeric_column(table, column) for name, column in columns.items()}, table.index
+    )
 
 
 def _split(
@@ -163,26 +196,33 @@ def _setting_columns(table: pd.DataFrame, names: Collection[str], taken: set[str
     return found
 
 
-def _refuse_strays(
-    table: pd.DataFrame, used: set[str | None], names: Collection[str], has_settings: bool
-) -> None:
+def _refuse_strays(table: pd.DataFrame, used: set[str | None], names: Collection[str]) -> None:
     """A misnamed column of doses would make every sample a replicate."""
     strays = [
         c for c in table.columns if c not in used and table[c].dtype.kind in "iuf" and table[c].nunique() > 1
     ]
-    if strays and not has_settings:
+    if strays:
         raise CellNoiseError(
             f"column {strays[0]!r} sets nothing; give it a parameter's name, use it in a tying formula, or "
             f"delete it; {suggestion(strays[0], names)}"
         )
 
 
-def _measured(table: pd.DataFrame, channel: str | None) -> str:
-    if len(table.columns) == 1:
-        return str(table.columns[0])
+def _measured(table: pd.DataFrame, channel: str | None, hint: str = "") -> str:
+    """A table's only column is taken unless it is named otherwise than the channel."""
+    only = str(table.columns[0]) if len(table.columns) == 1 else None
+    if only and (channel is None or only == _UNNAMED):
+        return only
     if channel is None:
-        raise CellNoiseError(f"name the column to fit; choose from {listing(table.columns)}")
-    return find_column(table, channel)
+        raise CellNoiseError(f"name the column to fit; choose from {listing(table.columns)}{hint}")
+    if found := _column(table, channel):
+        return found
+    if only:
+        raise CellNoiseError(
+            f"its only column is {only!r}, not {channel!r}; if that is what was measured, name it with "
+            "--channel or channel="
+        )
+    raise CellNoiseError(unknown("column", channel, table.columns) + hint)
 
 
 def _column(table: pd.DataFrame, name: str) -> str | None:
