@@ -59,6 +59,24 @@ def test_the_background_is_moved_to_the_right_tooth():
     assert result.parameters == pytest.approx({"k": COUNTS.mean(), "background": 100}, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("sd", "start"), [(3, (8 / 3, 60, 300)), (8, (8 / 3, 20 / 3, 300)), (8, (24, 20 / 3, 0))]
+)
+def test_the_gain_and_the_background_are_found_together(sd, start):
+    light = 20 * COUNTS + np.random.default_rng(1).normal(100, sd, len(COUNTS))
+    free = dict(zip(("k", "gain", "background"), start, strict=True))
+    result = cn.fit(GENE, light, free=free, readout=cn.Readout(background_sd=sd), starts=1)
+    assert result.parameters == pytest.approx({"k": COUNTS.mean(), "gain": 20, "background": 100}, rel=0.03)
+
+
+def test_each_samples_own_background_is_moved_to_its_tooth():
+    noise = np.random.default_rng(1).normal(0, 4, len(COUNTS))
+    data = [cn.Condition(20 * COUNTS + noise + level, label=str(level)) for level in (100, 130)]
+    readout = cn.Readout(19, background=60, background_sd=4)
+    result = cn.fit(GENE, data, free=["k", "gain"], separate="background", readout=readout, starts=1)
+    assert list(result.parameters.values()) == pytest.approx([COUNTS.mean(), 20, 100, 130], rel=0.02)
+
+
 def test_a_sigma_for_each_mode():
     rng = np.random.default_rng(1)
     counts = rng.poisson(3, 200_000)
@@ -73,7 +91,8 @@ def test_a_stranded_search_says_so(shift, start):
     limit = {"max_states": 100} if shift else {}
     result = cn.fit(GENE, COUNTS + shift, free={"k": start}, rng=1, **limit)
     assert "stopped short" in repr(result)
-    assert "do not determine" not in repr(result)
+    assert list(result.cautions) == ["search"]
+    assert not shift or (result.starts < 8 and result.intervals["k"] == (0, np.inf))
 
 
 def test_samples_that_are_not_parted_are_refused():

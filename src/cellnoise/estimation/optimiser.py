@@ -4,7 +4,7 @@ Coordinates are such that 1 is a large step in each, as for logarithms. Directio
 are left alone, so a parameter that the data do not fix stays near its start.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -32,30 +32,31 @@ class Problem(NamedTuple):
             return np.inf
         return total if np.isfinite(total) else np.inf
 
-    def linearised(self, point: Floats, held: int | None = None) -> tuple[Floats, Floats]:
-        """The residuals and their Jacobian, whose column `held` is left at zero."""
+    def linearised(self, point: Floats, held: Collection[int] = ()) -> tuple[Floats, Floats]:
+        """The residuals and their Jacobian, whose `held` columns are left at zero."""
         residuals = self.residuals(point)
         jacobian = np.zeros((len(residuals), len(point)))
         for at, unit in enumerate(np.eye(len(point))):
-            if at != held:
+            if at not in held:
                 nudge = _NUDGE if point[at] + _NUDGE <= self.high[at] else -_NUDGE
                 jacobian[:, at] = (self.residuals(point + nudge * unit) - residuals) / nudge
         return residuals, jacobian
 
 
 class Minimum(NamedTuple):
-    """`converged` is False if the steps ran out, or led only to points that cannot be worked out."""
+    """It has not `converged` if the steps ran out, or if it is `blocked` by points that have no cost."""
 
     point: Floats
     cost: float
     jacobian: Floats
     converged: bool
+    blocked: bool = False
 
 
 def minimise(
-    problem: Problem, start: Floats, *, held: int | None = None, settled: float = 0.01, steps: int = 60
+    problem: Problem, start: Floats, *, held: Collection[int] = (), settled: float = 0.01, steps: int = 60
 ) -> Minimum:
-    """The nearest minimum, with coordinate `held` kept still. It ends when a step gains under `settled`."""
+    """The nearest minimum, with `held` coordinates kept still. It ends when a step gains under `settled`."""
     point, radius = start.clip(problem.low, problem.high), 1.0
     for _ in range(steps):
         residuals, jacobian = problem.linearised(point, held)
@@ -66,7 +67,7 @@ def minimise(
             step = _step(jacobian * free, gradient * free, radius)
             promised = cost - float(np.square(residuals + jacobian @ step).sum())
             if promised < enough / 10 or radius < _SHORTEST_STEP:
-                return Minimum(point, cost, jacobian, not blocked)
+                return Minimum(point, cost, jacobian, not blocked, blocked)
             moved = (point + step).clip(problem.low, problem.high)
             gain, length = cost - problem.cost(moved), float(np.linalg.norm(step))
             blocked = blocked or gain == -np.inf
@@ -78,7 +79,7 @@ def minimise(
                 break
         point, cost = moved, cost - gain
         if max(gain, promised) < enough:
-            return Minimum(point, cost, jacobian, not blocked)
+            return Minimum(point, cost, jacobian, not blocked, blocked)
     return Minimum(point, cost, jacobian, False)
 
 

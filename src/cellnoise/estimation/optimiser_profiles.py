@@ -71,7 +71,7 @@ def _refitted(problem: Problem, guess: Floats, last: Floats, at: int, rise: floa
     """From the guess, or if that cannot be worked out, from the last point on the profile."""
     for start in (guess, np.where(np.arange(len(guess)) == at, guess, last)):
         try:
-            return minimise(problem, start, held=at, settled=rise / 20, steps=12)[:2]
+            return minimise(problem, start, held=[at], settled=rise / 20, steps=12)[:2]
         except CellNoiseError:
             continue
     return guess, math.inf

@@ -42,6 +42,12 @@ def findings(
     return Findings(intervals, labels, _combinations(unknowns, undetermined, best, rise))
 
 
+def nothing_found(unknowns: Sequence[Unknown]) -> Findings:
+    """For a search that could not reach the data."""
+    intervals = {one.label: (one.value(-math.inf), one.value(math.inf)) for one in unknowns}
+    return Findings(intervals, tuple(intervals), {})
+
+
 def _combinations(
     unknowns: Sequence[Unknown], loose: list[int], best: Minimum, rise: float
 ) -> dict[str, tuple[float, float, float]]:

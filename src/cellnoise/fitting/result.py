@@ -93,7 +93,7 @@ class Fit(Displayed):
 
     @property
     def quality(self) -> str:
-        """ "good" if the test passes, "close" if it fails but under 5% of cells are misplaced, or "poor"."""
+        """One of "good", "close" (the test fails, but under 5% of cells are misplaced) and "poor"."""
         if self.p_value >= quality.REJECTED:
             return "good"
         return "poor" if max(s.misplaced for s in self.samples.values()) > quality.POOR else "close"
@@ -111,6 +111,36 @@ class Fit(Displayed):
             return "The fit matches the data, but they are too few to test the model."
         return "The fit is good: the misfit is no more than chance would give."
 
+    @property
+    def misfit(self) -> str:
+        """The deviance test, in words."""
+        chance = f"p = {self.p_value:.2g}" if self.p_value > 1e-10 else "p < 1e-10"
+        return f"Deviance {self.deviance:,.1f} on {self.degrees_of_freedom} degrees of freedom, {chance}"
+
+    @property
+    def cautions(self) -> dict[str, str]:
+        """A sentence for each of "parameters", "intervals", "cells" and "search" that calls for care."""
+        cautions = {}
+        has_intervals = self.converged or self.quality != "poor"
+        if self.undetermined and has_intervals:
+            only = f", only {listing(self.combinations)}" * bool(self.combinations)
+            cautions["parameters"] = (
+                f"The data do not determine {listing(self.undetermined)}{only}. Fix what you know from "
+                "elsewhere; a steady state sets only ratios of rates."
+            )
+        widening = quality.Test(self.deviance, self.degrees_of_freedom, self.p_value).dispersion ** 0.5
+        if widening > 1 and has_intervals:
+            cautions["intervals"] = (
+                f"The intervals are widened {widening:.2g} times for the misfit, and still assume the model."
+            )
+        if self.assumed_cells:
+            cautions["cells"] = f"ON fractions without a number of cells are taken as of {ASSUMED_CELLS:,}."
+        if not self.converged:
+            cautions["search"] = (
+                "The search stopped short of a maximum; try other starting values, or raise max_states."
+            )
+        return cautions
+
     def applied_to(self, model: Model, condition: str | None = None) -> Model:
         """The model with the fitted values, as in one condition; by default the first."""
         label = next(iter(self.samples)) if condition is None else condition
@@ -122,14 +152,12 @@ class Fit(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, keyed like the attributes, without the histograms."""
-        derived = {name: getattr(self, name) for name in ("log_likelihood", "aic", "quality", "verdict")}
+        names = [*(field.name for field in fields(self)), "log_likelihood", "aic", "quality", "verdict"]
         samples = {
             label: {"kind": s.kind, "misplaced": s.misplaced, "events": s.events, "values": s.values}
             for label, s in self.samples.items()
         }
-        return (
-            {field.name: getattr(self, field.name) for field in fields(self)} | derived | {"samples": samples}
-        )
+        return {name: getattr(self, name) for name in (*names, "cautions")} | {"samples": samples}
 
     def to_dataset(self) -> xr.Dataset:
         """The whole result as labelled arrays, which is how it is saved."""
@@ -168,46 +196,34 @@ class Fit(Displayed):
 
         return plot(self)
 
-    def __repr__(self) -> str:
-        rows = [["", "value", "95% interval", ""]]
+    def parameter_rows(self) -> list[list[str]]:
+        """The name, value, interval and any remark, for each parameter and combination."""
         figures = {name: (value, *self.intervals[name]) for name, value in self.parameters.items()}
+        rows = []
         for name, (value, low, high) in (figures | self.combinations).items():
             note = "undetermined" * (name in self.undetermined) or "at a bound" * (value in (low, high))
             rows.append([name, f"{value:.4g}", f"{low:.4g} to {high:.4g}", note])
-        samples = [["", "cells", "misplaced", ""]] + [
-            [label, f"{s.observed.sum():,.0f}", f"{s.misplaced:.1%}", remark_on(s)]
-            for label, s in self.samples.items()
+        return rows
+
+    def sample_rows(self) -> list[list[str]]:
+        """The label, cells, share misplaced and any remark, for each sample."""
+        return [
+            [label, f"{sample.observed.sum():,.0f}", f"{sample.misplaced:.1%}", remark_on(sample)]
+            for label, sample in self.samples.items()
         ]
-        chance = f"p = {self.p_value:.2g}" if self.p_value > 1e-10 else "p < 1e-10"
+
+    def __repr__(self) -> str:
         lines = [
             f"Fit of {self.species}. {self.verdict}",
-            *aligned(rows),
-            *aligned(samples),
-            *self._cautions(),
-            f"Deviance {self.deviance:,.1f} on {self.degrees_of_freedom} degrees of freedom, {chance}; "
-            f"AIC {self.aic:,.1f}",
+            *aligned([["", "value", "95% interval", ""], *self.parameter_rows()]),
+            *aligned([["", "cells", "misplaced", ""], *self.sample_rows()]),
+            *self.cautions.values(),
+            f"{self.misfit}; AIC {self.aic:,.1f}",
             f"{self.agreeing_starts} of {self.starts} starts reached this fit; {self.solves:,} solves, "
             f"seed {self.seed}",
         ]
         # Labels come from users' files, and must not act on a terminal.
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
-
-    def _cautions(self) -> list[str]:
-        widening = quality.Test(self.deviance, self.degrees_of_freedom, self.p_value).dispersion ** 0.5
-        only = f", only {listing(self.combinations)}" * bool(self.combinations)
-        cautions = {
-            f"The data do not determine {listing(self.undetermined)}{only}. Fix what you know from "
-            "elsewhere; a steady state sets only ratios of rates.": self.undetermined
-            and (self.converged or self.quality != "poor"),
-            f"The intervals are widened {widening:.2g} times for the misfit, and still assume the model.": (
-                widening > 1
-            ),
-            f"ON fractions without a number of cells are taken as of {ASSUMED_CELLS:,}.": self.assumed_cells,
-            "The search stopped short of a maximum; try other starting values, or raise max_states.": (
-                not self.converged
-            ),
-        }
-        return [text for text, applies in cautions.items() if applies]
 
 
 def compare_fits(fits: Mapping[str, Fit]) -> pd.DataFrame:
@@ -234,6 +250,7 @@ def compare_fits(fits: Mapping[str, Fit]) -> pd.DataFrame:
 
 
 def remark_on(sample: FittedSample) -> str:
+    """An ON fraction beside the fitted one, or the events that were censored or left out."""
     if sample.kind == "on":
         cells = sample.observed.sum()
         return f"{sample.observed[1] / cells:.1%} ON, fitted {sample.expected[1] / cells:.1%}"

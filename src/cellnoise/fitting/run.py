@@ -10,7 +10,7 @@ from cellnoise.estimation.optimiser_profiles import LowerPoint
 from cellnoise.fitting import starts as starting
 from cellnoise.fitting.climbs import climbs
 from cellnoise.fitting.conditions import as_conditions
-from cellnoise.fitting.intervals import findings
+from cellnoise.fitting.intervals import findings, nothing_found
 from cellnoise.fitting.likelihood import Likelihood
 from cellnoise.fitting.preparing import likelihood_of
 from cellnoise.fitting.quality import REJECTED, deviance_test
@@ -23,6 +23,7 @@ from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, ModelError
 from cellnoise.runtime.executors import Executor, Workers, working_on
 from cellnoise.runtime.seeds import Seed, resolve_seed
+from cellnoise.stationary.exact import TooLarge
 
 MAX_STATES = 200_000
 
@@ -30,6 +31,7 @@ _MOST_STARTS, _AGREEING_STARTS = 8, 3
 _CONVINCING = 0.02  # a p-value, above which a sharply determined fit ends the search
 _SHARP = 0.5  # a standard error, in logarithms
 _RESTARTS = 3
+_MOST_SETBACKS = 2  # starts that run out of states, while none has reached the data
 
 
 def fit(
@@ -76,12 +78,15 @@ def fit(
         model, conditions, species, free, separate, tied, bounds, readout, versus, sampling, max_states
     )
     with nullcontext() if executor is None else working_on(executor, 1) as workers:
-        minima, tried = _search(likelihood, starts, seed, workers)
+        minima, tried, is_cramped = _search(likelihood, starts, seed, workers)
     for attempt in itertools.count():
         test = deviance_test(minima[0], likelihood.samples.values())
         try:
             expected = {label: likelihood.chances(minima[0].point, label) for label in likelihood.samples}
-            found = findings(likelihood, minima, test.dispersion, strict=attempt < _RESTARTS)
+            if is_cramped:  # profiles about a point that is no maximum say nothing, at the dearest solves
+                found = nothing_found(likelihood.unknowns.each)
+            else:
+                found = findings(likelihood, minima, test.dispersion, strict=attempt < _RESTARTS)
             break
         except LowerPoint as lower:
             minima.insert(0, _confirmed(likelihood, minimise(likelihood.problem, lower.point)))
@@ -103,7 +108,7 @@ def fit(
         *found,
         samples,
         *test,
-        converged=best.converged and not (test.p_value < REJECTED and _is_stranded(likelihood, best)),
+        converged=best.converged and not (is_cramped or _is_lost(likelihood, best)),
         species=likelihood.species,
         sampling=sampling,
         assumed_cells=any(c.values is None and c.cells is None for c in conditions.values()),
@@ -116,30 +121,40 @@ def fit(
 
 def _search(
     likelihood: Likelihood, wanted: int | None, seed: int, workers: Workers | None
-) -> tuple[list[Minimum], int]:
-    """What each start led to, the best first, and how many were tried."""
+) -> tuple[list[Minimum], int, bool]:
+    """What each start led to, the best first; how many were tried; and whether states ran out on the way."""
     minima: list[Minimum] = []
     failures: list[CellNoiseError] = []
     starts = itertools.islice(starting.starts(likelihood, seed), wanted or _MOST_STARTS)
-    for tried, reached in enumerate(climbs(likelihood, starts, workers), 1):
-        try:
-            if isinstance(reached, CellNoiseError):
-                raise reached
-            if not minima or reached.cost < minima[0].cost:
-                reached = _confirmed(likelihood, reached)
-            minima = sorted([*minima, reached], key=lambda minimum: minimum.cost)
-        except CellNoiseError as error:
-            failures.append(error)
-        if tried == (wanted or _MOST_STARTS) or (not wanted and minima and _is_settled(likelihood, minima)):
+    for reached in climbs(likelihood, starts, workers):
+        if isinstance(reached, CellNoiseError):
+            failures.append(reached)
+        else:
+            try:
+                minima = _ranked(likelihood, minima, reached)
+            except CellNoiseError as error:
+                failures.append(error)
+        setbacks = sum(isinstance(error, TooLarge) for error in failures)
+        setbacks += sum(minimum.blocked for minimum in minima)
+        is_cramped = bool(setbacks and minima and _is_lost(likelihood, minima[0]))
+        is_hopeless = is_cramped and setbacks >= _MOST_SETBACKS
+        if not wanted and minima and (is_hopeless or _is_settled(likelihood, minima)):
             break
     if not minima:
         raise failures[0]
+    tried = len(minima) + len(failures)
     if tried > 1:
         likelihood.forget()
-    for reached in respaced(likelihood, minima[0]):
-        reached = _confirmed(likelihood, reached) if reached.cost < minima[0].cost else reached
-        minima = sorted([*minima, reached], key=lambda minimum: minimum.cost)
-    return minima, tried
+    for reached in () if is_cramped else respaced(likelihood, minima[0]):
+        minima = _ranked(likelihood, minima, reached)
+    return minima, tried, is_cramped
+
+
+def _ranked(likelihood: Likelihood, minima: list[Minimum], new: Minimum) -> list[Minimum]:
+    """With one more, which must be confirmed before it can lead."""
+    if not minima or new.cost < minima[0].cost:
+        new = _confirmed(likelihood, new)
+    return sorted([*minima, new], key=lambda minimum: minimum.cost)
 
 
 def _confirmed(likelihood: Likelihood, minimum: Minimum) -> Minimum:
@@ -160,10 +175,14 @@ def _is_settled(likelihood: Likelihood, minima: list[Minimum]) -> bool:
     return bool((is_sharp and test.p_value > _CONVINCING) or (is_repeated and is_trusted))
 
 
-def _is_stranded(likelihood: Likelihood, best: Minimum) -> bool:
-    """On a plateau where the model misses the data altogether, or still climbing where the search ends."""
+def _is_lost(likelihood: Likelihood, best: Minimum) -> bool:
+    """Rejected by the data, and blocked, on a plateau, or still climbing where the range ends."""
+    if deviance_test(best, likelihood.samples.values()).p_value >= REJECTED:
+        return False
     unknowns, matters = likelihood.unknowns, (best.jacobian**2).sum(axis=0) > 1
-    return not matters.any() or any(
+    if best.blocked or not matters.any():
+        return True
+    return any(
         matters[at]
         and x in (unknowns.low[at], unknowns.high[at])
         and x not in map(one.coordinate, one.bounds)

@@ -2,10 +2,14 @@
 
 Where the readout's noise is small, a histogram has a tooth for each count, and the likelihood has a maximum
 wherever some of the model's teeth meet some of the data's. Climbing does not cross from one to the next, but
-the histogram's spectrum shows the true spacing, and the background can be moved a tooth at a time.
+the histogram's spectrum shows the teeth's spacing and its phase their places, which leaves only the question
+of which tooth is zero. The background is moved a tooth at a time to settle that.
 """
 
+import cmath
+import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,73 +19,120 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 
 _RATIOS = np.geomspace(1 / 5, 5, 1000)  # to the fitted gain
-_CLEAR, _UNEXPLAINED = 5, 1.5  # powers, of which sampling noise has 1
+_CLEAR = 1.5  # standard deviations of the power of sampling noise
 _VISIBLE, _TOOTH = 1.5, 3  # the least spacing, in SDs of the tooth at this count
-_MOST_SPACINGS, _MOST_TEETH = 2, 50
+_UNEXPLAINED = 1.5  # a power, of which sampling noise has 1
+_STAYED = 0.1  # of a move by one tooth; with less, the climb has slid back
+_HOPELESS = 10  # times the lowest deviance so far
+_SAME = 0.05  # of the gain
+_MOST_SPACINGS, _MOST_TEETH, _MOST_ROUNDS = 3, 50, 3
 
 
 def respaced(likelihood: Likelihood, best: Minimum) -> Iterator[Minimum]:
     """The maxima on other teeth than those of `best`."""
-    for key, search in (("gain", _other_gains), ("background", _other_backgrounds)):
-        for at, one in enumerate(likelihood.unknowns.each):
-            if one.name == likelihood.readout_names.get(key):
-                labels = [one.condition] if one.condition else list(likelihood.marginals)
-                found = list(search(likelihood, best, at, labels))
-                best = min([best, *found], key=lambda minimum: minimum.cost)
-                yield from found
-
-
-def _other_gains(likelihood: Likelihood, best: Minimum, at: int, labels: list[str]) -> Iterator[Minimum]:
-    """At the strongest spacings that the data show and `best` does not explain."""
-    gains = likelihood.unknowns.each[at].value(best.point[at]) * _RATIOS
-    seen, unexplained = _powers(likelihood, best.point, labels, gains)
-    tops = 1 + np.flatnonzero((seen[1:-1] > seen[:-2]) & (seen[1:-1] >= seen[2:]))
-    tops = tops[(seen[tops] > _CLEAR) & (unexplained[tops] > _UNEXPLAINED)]
-    for top in tops[np.argsort(-seen[tops])][:_MOST_SPACINGS]:
-        if reached := _moved(likelihood, best, at, float(gains[top])):
-            yield reached
-
-
-def _other_backgrounds(
-    likelihood: Likelihood, best: Minimum, at: int, labels: list[str]
-) -> Iterator[Minimum]:
-    """A tooth at a time to either side, for as long as that helps."""
-    gain = likelihood.values(best.point, labels[0])[likelihood.readout_names["gain"]]
-    if _powers(likelihood, best.point, labels, np.array([gain]))[0, 0] < _CLEAR:
-        return
-    background = likelihood.unknowns.each[at]
-    for side in (-1, 1):
-        last = best
-        for _ in range(_MOST_TEETH):
-            reached = _moved(likelihood, last, at, background.value(last.point[at]) + side * gain)
-            if reached:
-                yield reached
-            if not reached or reached.cost > last.cost - 1:
+    everywhere = list(likelihood.marginals)
+    gains, backgrounds = (_unknowns_of(likelihood, key, everywhere) for key in ("gain", "background"))
+    for owner in dict.fromkeys(likelihood.unknowns.each[at].condition for at in gains or backgrounds):
+        comb = _Comb(likelihood, [owner] if owner else everywhere)
+        for _ in range(_MOST_ROUNDS):
+            found = list(comb.maxima(best))
+            yield from found
+            before, best = best, min([best, *found], key=lambda minimum: minimum.cost)
+            if best.cost > before.cost / 2:  # else the last fit was too far off to show the teeth well
                 break
-            last = reached
 
 
-def _moved(likelihood: Likelihood, minimum: Minimum, at: int, value: float) -> Minimum | None:
-    """The maximum reached by holding one unknown at a value until the others have followed."""
-    start = minimum.point.copy()
-    start[at] = likelihood.unknowns.each[at].coordinate(value)
-    try:
-        return minimise(likelihood.problem, minimise(likelihood.problem, start, held=at).point)
-    except CellNoiseError:
-        return None
+class _Comb:
+    """The teeth of samples that share a gain."""
 
+    def __init__(self, likelihood: Likelihood, labels: list[str]) -> None:
+        self._likelihood, self._labels, self._unknowns = likelihood, labels, likelihood.unknowns.each
+        self._gains = _unknowns_of(likelihood, "gain", labels)
+        self._backgrounds = _unknowns_of(likelihood, "background", labels)
+        # Each background moves by itself, and then all do together.
+        self._walks = [[at] for at in self._backgrounds] + [self._backgrounds] * (len(self._backgrounds) > 1)
 
-def _powers(likelihood: Likelihood, point: Floats, labels: list[str], spacings: Floats) -> Floats:
-    """The spectrum of the cells, and of what the model leaves unexplained."""
-    waves, cells = np.zeros((len(spacings), 2), complex), 0.0
-    for label in labels:
-        sample = likelihood.samples[label]
-        excess = sample.observed - sample.cells * likelihood.chances(point, label)
-        turns = sample.edges / spacings[:, None]
+    def maxima(self, best: Minimum) -> Iterator[Minimum]:
+        lowest = best.cost
+        for spacing in self._spacings(best.point):
+            leader = self._climbed(self._aligned(best.point, spacing))
+            if not leader or leader.cost > _HOPELESS * lowest:
+                continue
+            yield leader
+            for moving in self._walks:
+                for reached in self._walk(leader, moving):
+                    leader = min(leader, reached, key=lambda minimum: minimum.cost)
+                    yield reached
+            lowest = min(lowest, leader.cost)
+
+    def _spacings(self, point: Floats) -> list[float]:
+        """The strongest that the data show, of those that the fit has or leaves unexplained."""
+        ratios = _RATIOS if self._gains else np.ones(1)
+        spacings = self._shown(point, self._labels[0], "gain") * ratios
+        cells = sum(self._likelihood.samples[label].cells for label in self._labels)
+        waves = np.array([self._waves(point, label, spacings) for label in self._labels])
+        power, unexplained = (np.abs(waves) ** 2).sum(axis=0).T / cells
+        is_open = (unexplained > _UNEXPLAINED) | (np.abs(ratios - 1) < _SAME)
+        # Where the readout blurs the first few teeth away, any power comes from broad modes.
+        sd, cv = (self._shown(point, self._labels[0], key) for key in ("background_sd", "cv"))
+        is_visible = spacings > _VISIBLE * np.hypot(sd, _TOOTH * cv * spacings)
+        around = np.pad(power, 1, constant_values=np.inf if self._gains else 0)
+        is_top = (power > around[:-2]) & (power >= around[2:])
+        is_clear = power > 1 + _CLEAR / math.sqrt(len(self._labels))
+        tops = np.flatnonzero(is_top & is_visible & is_open & is_clear)
+        return list(spacings[tops[np.argsort(-around[1 + tops])][:_MOST_SPACINGS]].tolist())
+
+    def _aligned(self, point: Floats, spacing: float) -> Floats:
+        """With this gain, and each background on the nearest tooth."""
+        moved = point.copy()
+        for at in self._gains:
+            moved[at] = self._unknowns[at].coordinate(spacing)
+        for at in self._backgrounds:
+            one = self._unknowns[at]
+            labels = [one.condition] if one.condition else self._labels
+            wave = sum(self._waves(point, label, np.array([spacing]))[0, 0] for label in labels)
+            moved[at] = one.coordinate(one.value(point[at]) + spacing * cmath.phase(wave) / math.tau)
+        return moved
+
+    def _walk(self, start: Minimum, moving: list[int]) -> Iterator[Minimum]:
+        """Backgrounds moved a tooth at a time to either side, for as long as they stay and that helps."""
+        for side in (-1, 1):
+            last = start
+            for _ in range(_MOST_TEETH):
+                point = last.point.copy()
+                for at in moving:
+                    one = self._unknowns[at]
+                    gain = self._shown(point, one.condition or self._labels[0], "gain")
+                    point[at] = one.coordinate(one.value(point[at]) + side * gain)
+                reached, move = self._climbed(point), (point - last.point)[moving]
+                if not reached or (reached.point - last.point)[moving] @ move <= _STAYED * move @ move:
+                    break
+                yield reached
+                if reached.cost >= last.cost:
+                    break
+                last = reached
+
+    def _climbed(self, start: Floats) -> Minimum | None:
+        """The maximum reached by holding the teeth in place until the other unknowns have followed."""
+        problem = self._likelihood.problem
+        try:
+            return minimise(problem, minimise(problem, start, held=self._gains + self._backgrounds).point)
+        except CellNoiseError:
+            return None
+
+    def _waves(self, point: Floats, label: str, spacings: Floats) -> Any:
+        """The Fourier transform of a sample's cells and of the fit's misses, from the background."""
+        sample = self._likelihood.samples[label]
+        turns = (sample.edges - self._shown(point, label, "background")) / spacings[:, None]
         each_bin = np.exp(1j * np.pi * (turns[:, 1:] + turns[:, :-1])) * np.sinc(np.diff(turns))
-        waves += each_bin @ np.column_stack([sample.observed, excess])[1:-1]
-        cells += sample.cells
-    # Where the readout blurs the first few teeth away, any power comes from broad modes.
-    values, names = likelihood.values(point, labels[0]), likelihood.readout_names
-    blur = np.hypot(values[names["background_sd"]], _TOOTH * values[names["cv"]] * spacings)
-    return np.asarray(np.abs(waves.T) ** 2 / cells * (spacings > _VISIBLE * blur))
+        excess = sample.observed - sample.cells * self._likelihood.chances(point, label)
+        return each_bin @ np.column_stack([sample.observed, excess])[1:-1]
+
+    def _shown(self, point: Floats, label: str, key: str) -> float:
+        return self._likelihood.values(point, label)[self._likelihood.readout_names[key]]
+
+
+def _unknowns_of(likelihood: Likelihood, key: str, labels: list[str]) -> list[int]:
+    """The places of the unknowns that give these samples one of the readout's parameters."""
+    name, unknowns = likelihood.readout_names.get(key), likelihood.unknowns.each
+    return [at for at, one in enumerate(unknowns) if one.name == name and one.condition in (None, *labels)]
