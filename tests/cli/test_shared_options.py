@@ -48,3 +48,7 @@ def test_a_count_may_have_an_exponent(run):
     assert "20 cells" in run("response gene 'P >= 5' --cells 2e1").stdout
     assert json.loads(run("steady birth-death --max-states 1e5 --json").stdout)["method"] == "direct"
     assert "--max-states: expected a number" in run("steady birth-death --max-states lots", 1).stderr
+
+
+def test_the_list_of_commands_cuts_no_summary_short(run):
+    assert "..." not in run("--help").stdout.partition("Commands:")[2]

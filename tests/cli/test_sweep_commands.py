@@ -70,3 +70,9 @@ def test_sensitivity(run):
         == cn.load_result("s.nc").ranking
         == ["v1", "v0", "d0"]
     )
+
+
+@pytest.mark.parametrize("more", ["--over v1=1,2", "--analysis simulate --until 1"])
+def test_a_grid_that_cannot_be_drawn_is_refused_before_the_work(run, more):
+    line = f"sweep absent.toml --species P --over d0=1,2 --over d1=1,2 --over v0=1,2 {more} --plot a.png"
+    assert "--plot: the sweep varies over d0, d1, v0" in run(line, 1).stderr

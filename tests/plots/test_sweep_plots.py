@@ -46,3 +46,7 @@ def test_sensitivity_is_drawn_in_rank_order():
     assert [label.get_text() for label in bars.get_yticklabels()] == ["v0", "k1"]
     assert [bar.get_width() for bar in bars.patches] == result["added"].values[::-1].tolist()
     assert shared.images[0].get_array()[0, 1] == result["shared"][0, 1]
+
+
+def test_one_point_of_a_grid_is_drawn():
+    assert drawn({"k": [6], "d": [2], "k.cv": [1]}).axes[0].lines[0].get_xydata().tolist() == [[6, 3]]

@@ -37,6 +37,8 @@ def test_printed_columns_become_a_table():
     rows = [["", "a rate", "b"], ["up here", "1 ± 2", ""], ["down", "", "3"]]
     text = "\n".join(["First", "Title", *aligned(rows), "  a note"])
     assert blocks_of(text) == ["First", Table(rows[1:], rows[0], "Title"), "a note"]
+    rows = [["day", "below 30", "30 to 200"], ["0", "1.0", "0.4"]]
+    assert blocks_of("\n".join(aligned(rows))) == [Table(rows[1:], rows[0])]
 
 
 def test_a_result_keeps_its_note_and_label(results):

@@ -54,6 +54,15 @@ def test_fit_names_the_files_in_its_sample_sheet(run, model):
     assert "--seed" in page.parts["command"]
 
 
+def test_anticorrelated_reporters_open_with_a_caution(run):
+    first = np.random.default_rng(1).binomial(40, 0.5, 500)
+    np.savetxt("cells.csv", np.c_[first, 40 - first], fmt="%d", delimiter=",", header="CFP,YFP", comments="")
+    run("reporters cells.csv --resamples 200 --report page.html")
+    page = read_page(Path("page.html"))
+    assert "anticorrelated" in page.parts["alarm"]
+    assert page.parts["answer"].strip().startswith(f"CFP has a mean of {first.mean():.3g},")
+
+
 def test_landscape_names_its_files(run, cells):
     for table, name in zip(cells, ("flow.csv", "tracks.csv"), strict=True):
         table.to_csv(name, index=False)

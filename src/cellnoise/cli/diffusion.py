@@ -19,7 +19,7 @@ def diffusion(
     seed: options.Seed = None,
     output: Output,
 ) -> None:
-    """Measure how fast intensity wanders in tracked cells, and check that it is diffusion.
+    """Measure and check diffusion of intensity in tracks.
 
     \b
     cellnoise diffusion cells.csv --time-step 15min --time-unit day

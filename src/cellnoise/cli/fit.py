@@ -56,7 +56,7 @@ def fit(
     scheduler: options.Scheduler = None,
     output: ReportedOutput,
 ) -> None:
-    """Fit a model's steady state to molecule counts, fluorescence or ON fractions.
+    """Fit a model's steady state to measured cells. They may be counts, fluorescence or ON fractions.
 
     \b
     cellnoise fit telegraph.toml counts.csv --species M --free kon,koff,v

@@ -18,7 +18,7 @@ _MOST_SPECIES_SHOWN = 20
 def fixed_points(
     model: NoiselessModelOptions, as_json: options.Json = False, plot: options.Plot = None
 ) -> None:
-    """Find the states at which the rate equations stand still, and their stability.
+    """Find the rate equations' fixed points and stability.
 
     \b
     cellnoise fixed-points rb-e2f --plot points.png

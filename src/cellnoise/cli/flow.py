@@ -29,7 +29,7 @@ def flow(
     seed: options.Seed = None,
     output: Output,
 ) -> None:
-    """List the channels of a flow cytometry file, or find the share of cells that are ON.
+    """List a flow file's channels, or find the share ON.
 
     \b
     cellnoise flow sample.fcs

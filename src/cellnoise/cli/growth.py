@@ -19,7 +19,7 @@ def growth(
     seed: options.Seed = None,
     output: Output,
 ) -> None:
-    """Measure the growth rates of dim and of bright cells, from the divisions in their tracks.
+    """Measure growth of dim and bright cells from tracks.
 
     \b
     cellnoise growth cells.csv --time-step 15min --time-unit day

@@ -55,7 +55,7 @@ def landscape(
     scheduler: options.Scheduler = None,
     output: ReportedOutput,
 ) -> None:
-    """Predict switching rates and the drift of sorted cells, from a flow sample and time-lapse tracks.
+    """Predict switching rates and the drift of sorted cells. It takes a flow sample and time-lapse tracks.
 
     \b
     cellnoise landscape --demo --plot demo.png

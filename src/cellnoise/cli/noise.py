@@ -31,7 +31,7 @@ def noise(
     threads: options.Threads = None,
     output: ReportedOutput,
 ) -> None:
-    """Split a species' noise into intrinsic and extrinsic parts.
+    """Split noise into intrinsic and extrinsic parts.
 
     \b
     cellnoise noise gene --species P --fluctuate v0:cv=1,tau=1000

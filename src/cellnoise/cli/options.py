@@ -18,7 +18,7 @@ def flag(name: str, text: str) -> Any:
     return Option(name, help=text)
 
 
-def count(name: str, text: str) -> Any:
+def count(name: str, text: str, at_least: int = 1) -> Any:
     """An option whose value is a whole number, which may be written as 1e6."""
 
     def whole(given: str) -> int:
@@ -26,7 +26,7 @@ def count(name: str, text: str) -> Any:
 
         with located(name):
             value = number(given)
-        return whole_number(name, value, at_most=2**53)
+        return whole_number(name, value, at_least=at_least, at_most=2**53)
 
     return Option(name, metavar="N", help=text, parser=whole)
 
@@ -48,7 +48,7 @@ Cells = Annotated[int, count("--cells", "How many cells to simulate.")]
 Sampling = Annotated[str | None, option("NAME", "For dividing cells: one lineage, or a growing population.")]
 MaxStates = Annotated[int | None, count("--max-states", "The most states in one solve.")]
 Components = Annotated[int | None, count("--components", "The mixture's size; by default from the data.")]
-Resamples = Annotated[int, count("--resamples", "Bootstrap resamples.")]
+Resamples = Annotated[int, count("--resamples", "Bootstrap resamples.", at_least=0)]
 Coordinate = Annotated[str, option("NAME", "Where cells diffuse: auto, log, sqrt, linear or a power.")]
 CellCycle = Annotated[str, option("NAME", "How its trend is removed: auto, phase, whole, size or none.")]
 GrowthThreshold = Annotated[float | None, option("X", "The intensity at which growth changes.")]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import sys
 import tempfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -123,7 +122,8 @@ def write_file(path: Path, content: bytes) -> None:
 def print_json(data: Any) -> None:
     from cellnoise.formats.result_json import json_pieces
 
-    sys.stdout.writelines(json_pieces(data))
+    for piece in json_pieces(data):
+        print(piece, end="")
     typer.echo()
 
 

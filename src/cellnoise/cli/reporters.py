@@ -14,8 +14,8 @@ from cellnoise.cli import options
 from cellnoise.cli.entries import items, numbers
 from cellnoise.cli.measurements import TableOptions
 from cellnoise.cli.options import flag, option
-from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.report import ReportedOutput
 from cellnoise.runtime.errors import CellNoiseError, listing, located
 
 if TYPE_CHECKING:
@@ -38,10 +38,9 @@ def reporters(
     resamples: options.Resamples = 2000,
     layout: TableOptions,
     scheduler: options.Scheduler = None,
-    seed: options.Seed = None,
-    output: Output,
+    output: ReportedOutput,
 ) -> None:
-    """Split the noise of two measured reporters into intrinsic and extrinsic parts.
+    """Split the noise of two measured reporters. The parts are intrinsic and extrinsic.
 
     \b
     cellnoise reporters cells.csv --columns CFP,YFP
@@ -66,7 +65,7 @@ def reporters(
             normalize=normalize,
             unbiased=unbiased,
             resamples=resamples,
-            rng=seed,
+            rng=output.rng,
             executor=scheduler,
         )
     output.deliver(result, _summary)

@@ -25,7 +25,7 @@ def show(
     ] = None,
     output: Output,
 ) -> None:
-    """Print, plot or convert a saved result, without repeating the work.
+    """Print, plot or convert a saved result.
 
     \b
     cellnoise show runs.nc --plot runs.pdf --out runs.csv

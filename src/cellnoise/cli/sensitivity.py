@@ -30,7 +30,7 @@ def sensitivity(
     seed: options.Seed = None,
     output: Output,
 ) -> None:
-    """Rank parameters by the noise that their fluctuations cause.
+    """Rank parameters by the noise that they cause.
 
     \b
     cellnoise sensitivity gene --species P --cv 1 --tau 1000 --pairs

@@ -47,7 +47,7 @@ def steady(
     moves: Annotated[str | None, option("NAME", "For gibbs, the kind of moves.")] = None,
     by_mode: Annotated[bool, flag("--by-mode", "For gibbs, sample each mode by itself.")] = False,
     fine_below: Annotated[
-        int | None, count("--fine-below", "For scaled, leave counts up to N unscaled.")
+        int | None, count("--fine-below", "For scaled, leave counts up to N unscaled.", at_least=0)
     ] = None,
     tolerance: Annotated[
         float | None, option("X", "The error in total probability to aim for when solving.")

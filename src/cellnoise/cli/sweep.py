@@ -59,11 +59,13 @@ def sweep(
     seed: options.Seed = None,
     output: DatasetOutput,
 ) -> None:
-    """Repeat an analysis over parameter values, CVs and lifetimes.
+    """Repeat an analysis over parameters, CVs and lifetimes.
 
     \b
     cellnoise sweep gene --species P --fluctuate v0:cv=1,tau=1000 --over v0.tau=10:1e5:9:log
     """
+    import numpy as np
+
     from cellnoise.runtime import checks
     from cellnoise.sweeps.summary import summary
 
@@ -88,6 +90,12 @@ def sweep(
         if until is None:
             raise CellNoiseError("say how long to simulate, as in --until 1000 or --with times=0,10,100")
         arguments["times"] = recorded_times(arguments.pop("until"))
+    if output.plot and grid:
+        from cellnoise.plots.sweeps import check_drawable
+
+        axes = grid | ({"time": np.ravel(arguments["times"])} if "times" in arguments else {})
+        with located("--plot"):
+            check_drawable("the sweep", {name: len(values) for name, values in axes.items()})
     with progress_bar("preparing"):
         result = cn.sweep(
             function,

@@ -27,7 +27,7 @@ def switching(
     max_states: options.MaxStates = None,
     output: Output,
 ) -> None:
-    """Find exact mean switching times, by default between the stable states.
+    """Find exact mean switching times. By default they are between the stable states.
 
     \b
     cellnoise switching toggle --set ru=100,rv=90

@@ -8,7 +8,7 @@ from cellnoise.cli.progress_bar import progress_bar
 
 
 def tracks(file: TrackFile, reading: TrackOptions, output: Output) -> None:
-    """Summarise time-lapse tracks: cells, divisions, and what was left out.
+    """Summarise time-lapse tracks. It counts cells, divisions, and what was left out.
 
     \b
     cellnoise tracks spots.csv --value MEAN_INTENSITY_CH1 --time-step 15min

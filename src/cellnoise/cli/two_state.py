@@ -37,7 +37,7 @@ def two_state(
     layout: TableOptions,
     output: Output,
 ) -> None:
-    """Fit the two-state model, with growth, to fractions measured after a sort.
+    """Fit two states, with growth, to a sort's fractions.
 
     \b
     cellnoise two-state sorted.csv --growth equal --plot fit.png

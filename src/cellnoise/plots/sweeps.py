@@ -1,7 +1,7 @@
 """A sweep: lines or a heat map over a grid, and scatter plots over a table of points."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,27 +52,33 @@ def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: 
     return style.title(figure, title + f" ({failed:,} failed)" * bool(failed))
 
 
+def check_drawable(name: str, sizes: Mapping[str, int]) -> None:
+    """A figure shows one or two dimensions, and a short third as a row of panels."""
+    long = {dim: size for dim, size in sizes.items() if size > 1}
+    if not sizes or len(long) > 3 or (len(long) == 3 and min(long.values()) > _MOST_COLUMNS):
+        raise CellNoiseError(
+            f"{name} varies over {listing(long) or 'nothing'}, which one figure cannot show; "
+            "save it, and plot one or two dimensions chosen with .sel or .isel"
+        )
+
+
 def _panels(table: xr.Dataset, name: str) -> list[tuple[xr.Dataset, str, str | None, str]]:
     """Each panel's data, its variable, the column to scatter it against if any, and its title."""
     axes = [str(dim).removesuffix("_index") for dim in table[name].dims if str(dim).endswith("_index")]
     data = table[[other for other in (name, f"{name}_stderr", *axes) if other in table]]
     if "cell" in data.dims:
         data = data.mean("cell").rename({name: (name := f"mean {name}")})
-    if data[name].size > 1:
-        data = data.squeeze()
+    single = [dim for dim in data[name].dims if data.sizes[dim] == 1]
+    data = data.squeeze(single if data[name].size > 1 else single[1:])
     dims = data[name].dims
     columns = [column for column in swept_names(data) if column not in dims and data[column].ndim]
     if columns and len(dims) == 1:
         varied = [column for column in columns if len(np.unique(data[column])) > 1] or columns
         return [(data, name, column, "") for column in varied[:_MOST_COLUMNS]]
-    if 1 <= len(dims) <= 2:
+    check_drawable(name, {str(dim): data.sizes[dim] for dim in dims})
+    if len(dims) <= 2:
         return [(data, name, None, "")]
-    shortest = min(dims, key=data.sizes.__getitem__, default="")
-    if len(dims) != 3 or data.sizes[shortest] > _MOST_COLUMNS:
-        raise CellNoiseError(
-            f"{name} varies over {listing(map(str, dims)) or 'nothing'}, which one figure cannot show; "
-            "keep one or two dimensions with .sel or .isel"
-        )
+    shortest = min(dims, key=data.sizes.__getitem__)
     labels = enumerate(data[shortest].values)
     return [(data.isel({shortest: at}), name, None, f"{shortest} = {_text(label)}") for at, label in labels]
 

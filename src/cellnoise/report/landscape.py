@@ -65,14 +65,14 @@ def _sort(course: Relaxation) -> list[str]:
     border, share = rounded(course.threshold), course.steady_fraction
     sentences = [f"After a sort, the share of cells below {border} settles at {share:.1%}."]
     times = [
-        f"{rounded(time)} for {dish}"
+        f"{rounded(time)} for “{dish}”"
         for dish, time in zip(course.dishes, course.purity_time, strict=True)
         if 0 < time < np.inf
     ]
     if course.purity and times:
         sentences.append(
             f"The time ({course.time_unit}) until a sorted dish is under {100 * course.purity:g}% pure is "
-            f"{', '.join(times)}."
+            f"{'; '.join(times)}."
         )
     return sentences
 

@@ -20,8 +20,9 @@ _CAPTION = (
 
 def findings(result: NoiseDecomposition) -> Findings:
     note = result.details.get("note")
+    name = result.details["channels"][0] if result.details.get("channels") else result.species
     spread = (
-        f"{result.species} has a mean of {rounded(result.mean)}, and differs between cells by "
+        f"{name} has a mean of {rounded(result.mean)}, and differs between cells by "
         f"{rounded(100 * result.total)}% of that (its standard deviation)."
     )
     return Findings(
@@ -77,5 +78,9 @@ def _checks(result: NoiseDecomposition) -> list[Check]:
     statement = f"each part of the variance has a standard error of up to {_relative_error(result):.1%} of it"
     if not is_precise:
         statement += "; lower rtol or lengthen the duration" if is_simulated else "; measure more cells"
-    exact = [Check("exact method", True, "every reaction was simulated")] * is_simulated
-    return [*exact, Check("precision", is_precise, statement)]
+    checks = [Check("exact method", True, "every reaction was simulated")] * is_simulated
+    if not is_simulated and result.squared_limits and result.squared_limits[1].extrinsic < 0:
+        checks.append(
+            Check("reporters", False, "they are anticorrelated, so not the independent copies assumed")
+        )
+    return [*checks, Check("precision", is_precise, statement)]

@@ -25,10 +25,14 @@ def _table(lines: list[str], title: str) -> Table:
     filled = {at for line in lines for at, character in enumerate(line) if character != " "}
     starts = [at for at in sorted(filled) if at - 1 not in filled and at - 2 not in filled]
     first, *rest = ([line[a:b].strip() for a, b in pairwise([*starts, None])] for line in lines)
-    if rest and (not first[0] or (len(first) > 2 and _has_numbers(rest[0]) and not _has_numbers(first))):
+    if rest and _is_header(first, rest[0]):
         return Table(rest, first, title)
     return Table([first, *rest], (), title)
 
 
-def _has_numbers(row: list[str]) -> bool:
-    return any(cell[:1].isdigit() for cell in row)
+def _is_header(first: list[str], second: list[str]) -> bool:
+    """It has an empty corner, or words where the next row has numbers: at its start, or all along."""
+    above, below = ([cell[:1].isdigit() for cell in row] for row in (first, second))
+    return not first[0] or (
+        len(first) > 2 and ((below[0] and not above[0]) or (any(below) and not any(above)))
+    )

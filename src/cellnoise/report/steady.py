@@ -28,7 +28,7 @@ def findings(dist: Distribution) -> Findings:
     caption = "The share of cells with each number of molecules."
     size = {"samples" if dist.is_sample else "states": len(dist.states)}
     return Findings(
-        f"Distribution of {_first_names(dist)}",
+        f"Distribution of {_subject(dist)}",
         _answer(dist),
         _tables(dist),
         _checks(dist),
@@ -37,9 +37,12 @@ def findings(dist: Distribution) -> Findings:
     )
 
 
-def _first_names(dist: Distribution) -> str:
-    more = len(dist.species) - _SPECIES_IN_WORDS
-    return ", ".join(dist.species[:_SPECIES_IN_WORDS]) + f" and {more:,} more" * (more > 0)
+def _subject(dist: Distribution) -> str:
+    return (
+        ", ".join(dist.species)
+        if len(dist.species) <= _SPECIES_IN_WORDS
+        else f"{len(dist.species):,} species"
+    )
 
 
 def _leading(dist: Distribution) -> list[str]:
