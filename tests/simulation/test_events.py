@@ -130,6 +130,14 @@ def test_division_at_a_rate_with_a_reset_from_the_mother(method, cells):
     assert (runs["b"].values[runs["a"] == 1] == 200).all()
 
 
+@pytest.mark.parametrize("method", ["lanes", "first-reaction", "ode"])
+def test_a_daughter_lives_for_the_period_that_its_division_set(method):
+    model = STILL.replace(
+        parameters={"k": 0, "a": 1, "b": 0}, division=cn.Division(period="a", reset={"a": "2*a", "b": "time"})
+    )
+    assert values(model, [2, 4, 8], method, "b") == [pytest.approx([1, 3, 7])]
+
+
 def test_each_cell_can_have_its_own_period():
     division = cn.Division(period="b", reset={"a": "a + 1"})
     model = STILL.with_parameters(b=1).replace(division=division, noise=cn.Static("b", stats.uniform(1, 2)))

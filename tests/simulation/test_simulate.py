@@ -105,10 +105,11 @@ def test_a_fractional_power_is_the_same_staged_on_the_lanes_and_remembered_for_o
     assert alone.equals(many.isel(cell=[0, 1]))
 
 
-def test_the_first_reaction_method_gives_the_same_cells_in_parts(tmp_path):
+@pytest.mark.parametrize(("method", "cells"), [("first-reaction", 20), ("ode", 1100)])
+def test_the_methods_outside_the_kernel_give_the_same_cells_in_parts(method, cells, tmp_path):
     model = cn.Model(["-> X; k"], {"k": 9}, noise=cn.LogNormalOU("k", cv=1, tau=5))
     whole, parts = (
-        cn.simulate(model, [0.5], 20, rng=1, method="first-reaction", checkpoint=folder)
+        cn.simulate(model, [0.5], cells, rng=1, method=method, checkpoint=folder)
         for folder in (None, tmp_path)
     )
     assert len(list(tmp_path.iterdir())) == 3

@@ -18,7 +18,7 @@ from cellnoise.simulation.request import Request
 Arrays = dict[str, NDArray[Any]]
 Piece = tuple[Arrays, dict[str, Any]]  # a part's values, and the attributes of its run
 
-UNDIVIDED = ("ode",)  # its cells share their steps, so they run as one part
+_FEWEST_FOR_ODE = 512  # its cells are solved side by side, and a few cost almost as much as many
 _FEWEST_PARTS, _USUAL_PARTS, _FULL_LANES, _VECTOR = 8, 256, 256, 8
 _VALUES_IN_A_PART = 2**22
 
@@ -57,7 +57,8 @@ class Ensemble:
         """Parts depend on the ensemble's shape alone, so sums over them round alike wherever they run."""
         wanted = max(cells / _USUAL_PARTS, min(cells / _FEWEST_PARTS, _FULL_LANES))
         roomy = max(_VALUES_IN_A_PART // max(len(self.times) * len(self.types), 1), 1)
-        size = cells if self.method in UNDIVIDED else min(_VECTOR * math.ceil(wanted / _VECTOR), roomy)
+        wanted = max(wanted, _FEWEST_FOR_ODE) if self.method == "ode" else wanted
+        size = min(_VECTOR * math.ceil(wanted / _VECTOR), roomy)
         return [range(first, min(first + size, cells)) for first in range(0, cells, size)]
 
 

@@ -195,7 +195,9 @@ class Program:
             trigger, assignments[DIVIDING] = call(">", Name(DIVIDING), 0), ZERO
         elif division.period:
             trigger = call(">=", TIME, call("*", EARLY, Name(NEXT_DIVISION)))
-            assignments[NEXT_DIVISION] = call("+", Name(NEXT_DIVISION), division.period)
+            daughter = {name: self.model.expand(value) for name, value in division.reset}
+            period = substitute(self.model.expand(division.period), daughter)
+            assignments[NEXT_DIVISION] = call("+", Name(NEXT_DIVISION), period)
             special[NEXT_DIVISION] = kinds.LATER_TIME
         self._add_event(Event(trigger, assignments, values_at_trigger=False), "division", special)
 

@@ -23,7 +23,7 @@ from cellnoise.runtime.seeds import Seed, uniforms
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
 from cellnoise.simulation.environments import check_environments
-from cellnoise.simulation.parts import UNDIVIDED, Ensemble, Part, pieces
+from cellnoise.simulation.parts import Ensemble, Part, pieces
 from cellnoise.simulation.provenance import model_settings
 from cellnoise.simulation.request import Request
 
@@ -98,7 +98,7 @@ def simulate(
     kinds = _recorded(model, species)
     if summary and out is not None:
         raise CellNoiseError("out is for the runs themselves; leave it out, and save the summary afterwards")
-    _require_room(cells, len(grid) * len(kinds), method, streamed=summary or out is not None)
+    _require_room(cells, len(grid) * len(kinds), streamed=summary or out is not None)
     check_environments(model, cells, grid[-1])
     seed = seed_for(checkpoint, rng)
     model, counts = starting_counts(model, drawn_counts(initial, seed, cells), cells, whole=whole)
@@ -128,11 +128,9 @@ def simulate(
         return _in_parts(replace(ensemble, threads=each), everyone, kinds, workers, saved, out, summary)
 
 
-def _require_room(cells: int, values: int, method: str, *, streamed: bool) -> None:
+def _require_room(cells: int, values: int, *, streamed: bool) -> None:
     remedy = "record fewer cells, times or species"
-    if method in UNDIVIDED:
-        require_memory(8 * cells * (values + 1), remedy)
-    elif streamed:
+    if streamed:
         require_memory(8 * (cells + 8 * values), remedy)
     else:
         others = "stream it to a .nc file (out=, or --out), keep only summaries (summary=True, or --summary)"
