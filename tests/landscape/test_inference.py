@@ -1,6 +1,9 @@
 """Landscapes from simulated measurements, whose truth is known."""
 
+import pickle
 import re
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,12 +94,61 @@ def test_noise_around_zero_makes_no_well_of_its_own(diffusion, clipped, bright):
 
 @pytest.mark.parametrize(
     ("file", "name", "wells"),
-    [("RFP_Well_A3", "Y2-A", 2), ("fortessa", "FITC-A", 1), ("cytek_xp5", "FL1", None)],
+    [
+        ("RFP_Well_A3", "Y2-A", 2),
+        ("fortessa", "FITC-A", 1),
+        ("cytek_xp5", "FL1", None),
+        ("macsquant31_dupnames", "FL7-A", 1),
+        ("macsquant31_dupnames", "FL7-H", 1),
+    ],
 )
 def test_a_real_instruments_floor_gives_no_rate(outside_data, diffusion, file, name, wells):
     land = measured(cn.read_flow(outside_data / f"fcs/{file}.fcs").channel(name), diffusion, "equal")
     assert np.isnan(land.switching_rates().exact).all()
     assert wells in (None, len(land.minima))
+
+
+@pytest.mark.parametrize(("level", "events"), [(0.05, 1000), (1e6, 300)])
+def test_debris_is_no_state_and_leaves_the_rates_alone(made, diffusion, level, events):
+    debris = level * np.random.default_rng(1).lognormal(0, 0.4, events)
+    land = measured(np.append(made.flow, debris), diffusion, made.rates)
+    assert len(land.minima) == 2
+    assert rates(land) == pytest.approx([UP, DOWN], rel=0.2)
+    assert land.spectrum(1)[0] == pytest.approx(0.01705, rel=0.1)
+    assert f"{events:,} events apart from the others" in repr(land.switching_rates())
+
+
+def test_a_rare_state_counts_if_tracked_cells_are_in_it():
+    truth = cn.Landscape.from_mixture((1, 99), (1, 2.2), (0.15, 0.2), 0.02, growth=0.7, time_unit="day")
+    rng = np.random.default_rng(1)
+    events, cells = (
+        np.interp((np.arange(n) + 0.5) / n, truth.estimate.below, truth.estimate.y) for n in (10**5, 500)
+    )
+    land = measured(10**events, tracks_in(truth, cells, 60, rng), "equal")
+    assert rates(land) == pytest.approx(rates(truth), rel=0.2)
+
+
+def test_a_barrier_without_events_is_not_trusted(diffusion):
+    apart = 10 ** np.random.default_rng(1).normal(np.repeat([1, 3], 5000), 0.15)
+    assert "too few to show its depth" in "".join(measured(apart, diffusion, "equal").warnings)
+
+
+def test_workers_give_the_same_intervals_and_are_sent_no_tracks(land, made):
+    class Distant:
+        def submit(self, work, parcel):
+            sizes.append(len(pickle.dumps(parcel)))
+            (future := Future()).set_result(work(parcel))
+            return future
+
+    sizes, starts = [], {"sample": made.flow[:500], "dim": (None, 30)}
+    for ask in (
+        land.waiting_times,
+        partial(land.relax, starts, [1], purity=0.9, method="langevin", cells=100, rng=1),
+    ):
+        sent = len(sizes)
+        assert repr(ask(executor=Distant())) == repr(ask())
+        assert len(sizes) >= sent + 2
+    assert max(sizes) < len(pickle.dumps(made.tracks)) / 2
 
 
 def test_growth_in_another_unit_is_caught(made, diffusion):

@@ -60,10 +60,22 @@ def test_a_measured_start_and_the_loss_of_purity():
         spread = np.sqrt(0.04 + (0.0025 - 0.04) * np.exp(-2 * time))
         return stats.norm.cdf(2, 2 - 0.4 * np.exp(-time), spread)
 
-    sort = well().relax({"dim": sample}, [0.5, 1, 3], purity=0.9)
+    sort = well().relax({"dim": sample}, [0.5, 1, 3], purity=0.9, intervals=False)
     assert "median" in repr(sort)
     assert sort.fraction[0] == pytest.approx(below(sort.times), abs=1e-3)
     assert sort.purity_time[0] == pytest.approx(optimize.brentq(lambda t: below(t) - 0.9, 0, 5), rel=5e-3)
+
+
+@pytest.mark.parametrize("dim", [120, 400])
+def test_a_measured_start_brings_its_sampling_error(dim):
+    sample = np.repeat([50.0, 200.0], [dim, 400 - dim])
+    sort = well().relax({"measured": sample, "gated": (None, 100)}, [0, 0.5], threshold=100)
+    exact = stats.beta.ppf([0.025, 0.975], dim + 0.5, 400 - dim + 0.5)
+    # From 200 resamples, an end has a standard error of 5% of the width, or 15% in a long tail.
+    room = np.ptp(exact) * (0.7 if dim == 400 else 0.25)
+    assert sort.fraction_limits[:, 0, 0] == pytest.approx(exact, abs=room)
+    assert np.ptp(sort.fraction_limits[:, 1], axis=0) == pytest.approx(0)
+    assert 0 < np.ptp(sort.fraction_limits[:, 0, 1]) < np.ptp(sort.fraction_limits[:, 0, 0])
 
 
 def test_purity_that_is_never_had_or_never_lost(land):

@@ -18,6 +18,7 @@ from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError, unknown
+from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.wording import aligned
 
@@ -128,6 +129,7 @@ def analyse_landscape(
     method: str = "fokker-planck",
     rng: Seed = None,
     label: str = "",
+    executor: Executor = None,
 ) -> LandscapeAnalysis:
     """Rates, waiting times, a predicted sort and its sensitivity to D. The arguments are those of `relax`.
 
@@ -141,26 +143,31 @@ def analyse_landscape(
                 "the measured times have no unit; put it in their heading, as in 'time (day)'"
             )
         table = table.in_unit(landscape.time_unit)
-        when, column = np.unique(table.times, return_inverse=True)
-        course = landscape.relax(starts, when, threshold=threshold, intervals=False)
-        for name in table.dishes:
-            if name not in course.dishes:
-                raise CellNoiseError(
-                    "each measured dish needs a gate or a sample of its name: "
-                    + unknown("dish", name, course.dishes)
-                )
-        predicted = course.fraction[
-            np.array([course.dishes.index(name) for name in table.dishes])[table.dish], column
-        ]
-        miss, flipped = (np.abs(shares - predicted).mean() for shares in (table.fraction, 1 - table.fraction))
-        if miss > max(0.5, 5 * flipped):
-            raise CellNoiseError(
-                f"{table.quantity!r} looks like the share of cells above {course.threshold:.4g}; "
-                "give the share below it"
-            )
-        if times is None and when[-1] > 0:
-            times = np.linspace(0, when[-1], 41)
-    relaxation = landscape.relax(starts, times, threshold=threshold, purity=purity, method=method, rng=rng)
+        predicted = _predicted(landscape, table, starts, threshold)
+        if times is None and table.times.max() > 0:
+            times = np.linspace(0, table.times.max(), 41)
+    relaxation = landscape.relax(
+        starts, times, threshold=threshold, purity=purity, method=method, rng=rng, executor=executor
+    )
     sensitivity = landscape.sensitivity_to_D(_FACTORS, starts, relaxation.times, threshold)
-    parts = landscape.switching_rates(), landscape.waiting_times(), relaxation, sensitivity
+    parts = landscape.switching_rates(), landscape.waiting_times(executor=executor), relaxation, sensitivity
     return LandscapeAnalysis(landscape, *parts, table, predicted, label)
+
+
+def _predicted(landscape: Landscape, table: Sorting, starts: Any, threshold: float | None) -> Floats:
+    """A fraction for each row of the table."""
+    when, column = np.unique(table.times, return_inverse=True)
+    course = landscape.relax(starts, when, threshold=threshold, intervals=False)
+    for name in table.dishes:
+        if name not in course.dishes:
+            problem = unknown("dish", name, course.dishes)
+            raise CellNoiseError(f"each measured dish needs a gate or a sample of its name: {problem}")
+    rows = np.array([course.dishes.index(name) for name in table.dishes])[table.dish]
+    predicted: Floats = course.fraction[rows, column]
+    miss, flipped = (np.abs(shares - predicted).mean() for shares in (table.fraction, 1 - table.fraction))
+    if miss > max(0.5, 5 * flipped):
+        raise CellNoiseError(
+            f"{table.quantity!r} looks like the share of cells above {course.threshold:.4g}; "
+            "give the share below it"
+        )
+    return predicted

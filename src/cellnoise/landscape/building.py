@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from cellnoise.estimation.mixtures import Mixture
-from cellnoise.landscape.coordinates import Coordinate, as_coordinate
+from cellnoise.landscape.coordinates import Coordinate
 from cellnoise.landscape.given_growth import given_growth
 from cellnoise.landscape.numerics.recipe import CORRECTIONS, Recipe
 from cellnoise.landscape.numerics.terrain import Terrain, grid_for, log_pdf
-from cellnoise.landscape.numerics.wells import LEAST_DEPTH, LEAST_SHARE, derivatives, find_wells
-from cellnoise.measurements import time_units
+from cellnoise.landscape.numerics.wells import LEAST_DEPTH, LEAST_SHARE, find_wells
 from cellnoise.runtime import checks
+from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 
 _WIDEST = 500  # the whole mixture, in its narrowest component's standard deviations
@@ -20,17 +20,15 @@ _MOST_DECADES = 100
 
 
 def from_mixture(
-    parts: tuple[Any, Any, Any],
+    mixture: Mixture,
     diffusion: float,
+    coordinate: Coordinate,
     growth: Any,
     correction: str | None,
     ratio: float | None,
     threshold: float | None,
-    coordinate: Any,
-    time_unit: str,
-) -> tuple[Recipe, Coordinate, str, str]:
-    """The fields of a `Landscape`."""
-    mixture, coordinate = _mixture(*parts), as_coordinate(coordinate)
+) -> tuple[Recipe, str]:
+    """A landscape's ingredients, and its growth in words."""
     y = grid_for(mixture)
     if np.ptp(y) > _WIDEST * mixture.sigmas.min():
         raise CellNoiseError(f"the mixture spans over {_WIDEST} times its least sigma; check the sigmas")
@@ -45,8 +43,7 @@ def from_mixture(
         rates, words = given_growth(
             growth, y, coordinate, known, lambda: growth_step(threshold, mixture, coordinate, known)
         )
-    recipe = Recipe(y, mixture, checks.positive("D", diffusion), rates, correction, ratio)
-    return recipe, coordinate, time_units.time_unit(time_unit), words
+    return Recipe(y, mixture, checks.positive("D", diffusion), rates, correction, ratio), words
 
 
 def checked_ratio(correction: str | None, ratio: float | None, mixture: Mixture) -> float | None:
@@ -87,15 +84,20 @@ def growth_step(
     return place
 
 
-def valley(mixture: Mixture, known: tuple[float, float]) -> float | None:
-    """The lowest point between the mixture's peaks, if it has several."""
+def valleys(mixture: Mixture, known: tuple[float, float], least_share: float = LEAST_SHARE) -> Floats:
+    """The lowest points between those of the mixture's peaks that hold this share of the cells."""
     y = np.linspace(*known, 2001)
     terrain = Terrain(y, log_pdf(mixture, y), np.zeros(len(y)), math.nan)
-    places = find_wells(terrain, mixture.cdf(y), LEAST_DEPTH, LEAST_SHARE).barriers
-    return float(places[derivatives(terrain, places)[0].argmin()]) if len(places) else None
+    return find_wells(terrain, mixture.cdf(y), LEAST_DEPTH, least_share).barriers
 
 
-def _mixture(weights: Any, means: Any, sigmas: Any) -> Mixture:
+def valley(mixture: Mixture, known: tuple[float, float]) -> float | None:
+    """The lowest of the mixture's valleys, if it has any."""
+    places = valleys(mixture, known)
+    return float(places[log_pdf(mixture, places).argmin()]) if len(places) else None
+
+
+def checked_mixture(weights: Any, means: Any, sigmas: Any) -> Mixture:
     given = {"weights": weights, "means": means, "sigmas": sigmas}
     weights, means, sigmas = (np.atleast_1d(checks.numbers(name, part)) for name, part in given.items())
     if not (weights.ndim == 1 and 0 < len(weights) <= 100 and weights.shape == means.shape == sigmas.shape):

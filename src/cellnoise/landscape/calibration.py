@@ -13,15 +13,15 @@ from scipy.ndimage import gaussian_filter1d
 
 from cellnoise.landscape.checks import Check
 from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.diffusion.reuse import prepared
 from cellnoise.landscape.timelapse.points import block_means, blocks
-from cellnoise.landscape.timelapse.resampling import interval, resampling
-from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
+from cellnoise.landscape.timelapse.resampling import interval
 from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
-from cellnoise.runtime.seeds import Seed, resolve_seed, stream
+from cellnoise.runtime.seeds import Seed, stream
 
 _FEWEST_EVENTS, _FEWEST_CELLS = 50, 10
 _BINS_IN_SPREAD, _REACH = 60, 5  # the grid, in units of the cytometer's central 80%
@@ -60,14 +60,7 @@ def match_scale(
     factor: the gain, if it is known.
     resamples, rng: for bare tracks. A `Diffusion` brings its own, so that replicates pair up with its D's.
     """
-    if isinstance(tracks, Diffusion):
-        seed, sampling, detrended, tracks = tracks.seed, tracks.resampling(), tracks.detrended, tracks.tracks
-    else:
-        seed, tracks = resolve_seed(rng), as_tracks(tracks)
-        sampling = resampling(
-            tracks, seed, checks.whole_number("resamples", resamples, at_least=100, at_most=1e4)
-        )
-        detrended = tracks.value / cell_cycle_trend(tracks).factor
+    tracks, detrended, sampling, seed = prepared(tracks, resamples, rng)
     channel, known = as_channel(values), np.isfinite(detrended)
     starts = blocks(tracks.piece[known])
     levels, sizes = block_means(detrended[known], starts)

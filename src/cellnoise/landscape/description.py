@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellnoise.landscape.checks import check_lines
-from cellnoise.landscape.storing import limits, with_limits
+from cellnoise.landscape.numerics.wells import LEAST_SHARE
+from cellnoise.landscape.replicates import limits
+from cellnoise.landscape.storing import with_limits
 from cellnoise.measurements.channel import describe_counts
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
@@ -81,6 +83,12 @@ def well_notes(land: Landscape) -> tuple[str, ...]:
         )
     elif not notes and (kept := np.mean([whole for _, whole in land.replicate_wells] or [True])) < _SURE:
         notes.append(f"A barrier is in doubt: only {kept:.0%} of resamples have all of these wells.")
+    counts = land.sample.counts if land.sample else {}
+    if (debris := counts.get("debris", 0)) and debris >= LEAST_SHARE * counts["events"]:
+        notes.append(
+            f"{debris:,} events apart from the others are taken for debris, and gated out. If they are a "
+            "rare state, measure more events and track some of its cells, or give the mixture's components."
+        )
     return tuple(notes)
 
 

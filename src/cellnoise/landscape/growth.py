@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.diffusion.reuse import prepared
 from cellnoise.landscape.timelapse.cycles import (
     CycleFit,
     Cycles,
@@ -19,14 +20,13 @@ from cellnoise.landscape.timelapse.cycles import (
     fit_missed_divisions,
     observed_cycles,
 )
-from cellnoise.landscape.timelapse.resampling import Resampling, interval, resampling
-from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
+from cellnoise.landscape.timelapse.resampling import Resampling, interval
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
 from cellnoise.runtime.errors import CellNoiseError
-from cellnoise.runtime.seeds import Seed, resolve_seed
+from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
 
@@ -37,16 +37,8 @@ if TYPE_CHECKING:
 _FEWEST_ON_A_SIDE = 5
 _CANDIDATES = np.linspace(0.08, 0.92, 15)  # the quantiles of intensity that are tried as thresholds
 _FACTS = (
-    "low",
-    "high",
-    "threshold",
-    "width",
-    "cycle_cv",
-    "divisions",
-    "time_unit",
-    "notes",
-    "seed",
-    "version",
+    *("low", "high", "threshold", "width", "cycle_cv"),
+    *("divisions", "time_unit", "notes", "seed", "version"),
 )
 
 
@@ -140,16 +132,8 @@ def estimate_growth(
         that the replicates pair up with its D's.
     """
     width = checks.number("the step's width", width, at_least=0)
-    if isinstance(tracks, Diffusion):
-        seed, sampling, values, tracks = tracks.seed, tracks.resampling(), tracks.detrended, tracks.tracks
-        cycles = observed_cycles(tracks)
-    else:
-        seed, tracks = resolve_seed(rng), as_tracks(tracks, cell_cycle)
-        cycles = observed_cycles(tracks)
-        sampling = resampling(
-            tracks, seed, checks.whole_number("resamples", resamples, at_least=100, at_most=1e4)
-        )
-        values = tracks.value / cell_cycle_trend(tracks, cell_cycle).factor
+    tracks, values, sampling, seed = prepared(tracks, resamples, rng, cell_cycle)
+    cycles = observed_cycles(tracks)
     sides = _sides(tracks, values, cycles, threshold, width)
 
     middle = list(sides.values())[len(sides) // 2]

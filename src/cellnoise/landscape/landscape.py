@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from cellnoise.landscape import building, description, saving
-from cellnoise.landscape.coordinates import Coordinate
+from cellnoise.landscape.coordinates import Coordinate, as_coordinate
 from cellnoise.landscape.inference.run import infer
 from cellnoise.landscape.numerics.chain import Chain
 from cellnoise.landscape.numerics.recipe import Recipe
@@ -25,8 +25,9 @@ from cellnoise.landscape.numerics.wells import (
 from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_rates, waiting_times
 from cellnoise.landscape.relaxation.experiment import Experiment
 from cellnoise.landscape.relaxation.run import relax
+from cellnoise.landscape.relaxation.sensitivity import sensitivity
 from cellnoise.landscape.storing import figure_of, printable
-from cellnoise.measurements.time_units import UNNAMED
+from cellnoise.measurements import time_units
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
@@ -77,17 +78,16 @@ class Landscape(Displayed):
         ratio: float | None = None,
         threshold: float | None = None,
         coordinate: Coordinate | str | float = "log",
-        time_unit: str = UNNAMED,
+        time_unit: str = time_units.UNNAMED,
     ) -> Self:
         """The landscape whose steady state, without growth, is a mixture of Gaussians in the coordinate.
 
         correction: "exact" or "reweight", if the mixture was instead seen in a growing population.
         growth, ratio, threshold: as for `from_data`. Without `correction`, growth leaves the rates alone.
         """
-        parts = weights, means, sigmas
-        return cls(
-            *building.from_mixture(parts, D, growth, correction, ratio, threshold, coordinate, time_unit)
-        )
+        mixture, coordinate = building.checked_mixture(weights, means, sigmas), as_coordinate(coordinate)
+        recipe, words = building.from_mixture(mixture, D, coordinate, growth, correction, ratio, threshold)
+        return cls(recipe, coordinate, time_units.time_unit(time_unit), words)
 
     @classmethod
     def from_data(
@@ -114,8 +114,9 @@ class Landscape(Displayed):
         threshold: the intensity at which growth changes. By default it is the histogram's valley, unless the
             tracks put it elsewhere.
         correction: "exact", or "reweight" to give two components the `ratio` of dim to bright cells.
-        components: the mixture's size, by default chosen from the data.
+        components: the mixture's size, by default chosen from the data, with debris left out.
         gain: the cytometer's reading over the microscope's, by default found from the two distributions.
+        executor: where to work through the resamples, as for `simulate`; so too in the methods below.
         """
         choices = growth, correction, ratio, threshold, components, gain
         return infer(cls, intensities, tracks, *choices, resamples, rng, executor)
@@ -220,22 +221,17 @@ class Landscape(Displayed):
         """By "exact" mean first passage from minimum to minimum, or by "kramers". The result holds both."""
         return switching_rates(self, method)
 
-    def waiting_times(self, between: tuple[float, float] | None = None) -> WaitingTimes:
+    def waiting_times(
+        self, between: tuple[float, float] | None = None, *, executor: Executor = None
+    ) -> WaitingTimes:
         """For one cell and for a growing clone, between the outermost minima or two given intensities."""
-        return waiting_times(self, between)
+        return waiting_times(self, between, executor)
 
     def spectrum(self, count: int = 3) -> Floats:
         """The slowest rates at which a distribution relaxes, without growth."""
         count, y = checks.whole_number("count", count, at_least=1, at_most=20), self.estimate.y
         coarse, fine = (Chain(self.estimate.terrain, y[::stride]).spectrum(count) for stride in (4, 2))
         return np.asarray((4 * fine - coarse) / 3)  # errors go as the square of the bins' width
-
-    def usual_times(self) -> Floats:
-        """Round times that span most of the slowest relaxation."""
-        rate = max(Chain(self.estimate.terrain, self.estimate.y[::8]).spectrum(1)[0], 1e-100)
-        rate = max(rate, np.ptp(np.interp(self.minima, self.estimate.y, self.estimate.growth)) / 3)
-        decade = 10 ** np.floor(np.log10(2 / rate))
-        return np.linspace(0, decade * min(end for end in (2, 4, 8, 16) if end * decade >= 2 / rate), 41)
 
     def relax(
         self,
@@ -249,6 +245,7 @@ class Landscape(Displayed):
         cells: int = 10_000,
         rng: Seed = None,
         intervals: bool = True,
+        executor: Executor = None,
     ) -> Relaxation:
         """Follow dishes of sorted cells, with growth.
 
@@ -260,7 +257,7 @@ class Landscape(Displayed):
         method: "fokker-planck", or "langevin" for an ensemble of `cells` in each dish.
         """
         experiment = Experiment(self, starts, threshold, into or self)
-        return relax(experiment, times, method, purity, cells, rng, intervals)
+        return relax(experiment, times, method, purity, cells, rng, intervals, executor)
 
     def with_D(self, D: float) -> Self:
         """What the same steady state and growth would imply with another D. It has no intervals."""
@@ -274,22 +271,7 @@ class Landscape(Displayed):
         threshold: float | None = None,
     ) -> xr.Dataset:
         """The exact rates, and the fractions of `relax`, with D multiplied by each factor."""
-        import xarray as xr
-
-        factors = checks.ordered_times("the factors", np.unique(checks.numbers("the factors", factors)))
-        usual = self.relax(starts, times, threshold=threshold, intervals=False)
-        starts = Experiment(self, starts, usual.threshold, self).starts
-        others = [self.with_D(self.D * factor) for factor in factors]
-        rates = [land.switching_rates() for land in others]
-        fractions = [land.relax(starts, usual.times, threshold=usual.threshold).fraction for land in others]
-        variables: dict[str, Any] = {
-            way: ("factor", [getattr(r, way) for r in rates]) for way in ("up", "down")
-        }
-        return xr.Dataset(
-            variables | {"fraction": (("factor", "dish", "time"), np.array(fractions))},
-            coords={"factor": factors, "dish": list(usual.dishes), "time": usual.times},
-            attrs={"time_unit": self.time_unit, "threshold": usual.threshold},
-        )
+        return sensitivity(self, factors, starts, times, threshold)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, keyed like the attributes, without the replicates."""

@@ -12,10 +12,12 @@ import numpy as np
 from cellnoise.landscape.numerics.passage import clone_time, exact_rates, kramers_rates, passage_time
 from cellnoise.landscape.numerics.terrain import Terrain
 from cellnoise.landscape.numerics.wells import Wells
-from cellnoise.landscape.storing import Stored, limits, printable, with_limits
-from cellnoise.runtime import checks, progress
+from cellnoise.landscape.replicates import limits, map_replicates
+from cellnoise.landscape.storing import Stored, printable, with_limits
+from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
+from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
 
@@ -146,7 +148,7 @@ def switching_rates(land: Landscape, method: str) -> SwitchingRates:
     return SwitchingRates(method, wells, **figures, spectrum=land.spectrum(), **facts)
 
 
-def waiting_times(land: Landscape, between: Any) -> WaitingTimes:
+def waiting_times(land: Landscape, between: Any, executor: Executor) -> WaitingTimes:
     notes: tuple[str, ...] = ()
     given = None
     if between is not None:
@@ -162,7 +164,7 @@ def waiting_times(land: Landscape, between: Any) -> WaitingTimes:
             cell = [passage_time(terrain, *route) for route in routes]
             return np.array([cell, [clone_time(terrain, *route) if grows else math.nan for route in routes]])
 
-        best, ends = _with_replicates(land, times)
+        best, ends = _with_replicates(land, times, executor)
         if not grows:
             notes = ("A clone's waiting time needs the growth rate itself; give it as a number.",)
         elif np.isnan(best[1]).any():
@@ -175,12 +177,14 @@ def waiting_times(land: Landscape, between: Any) -> WaitingTimes:
     )
 
 
-def _with_replicates(land: Landscape, measure: Callable[[Terrain, Wells], Floats]) -> tuple[Floats, Floats]:
-    best, others = measure(land.estimate.terrain, land.wells), []
-    for done, (recipe, (wells, _)) in enumerate(zip(land.replicates, land.replicate_wells, strict=True)):
-        others.append(measure(recipe.terrain, wells))
-        progress.report("intervals", done / len(land.replicates))
-    return best, limits(others, best.shape)
+def _with_replicates(
+    land: Landscape, measure: Callable[[Terrain, Wells], Floats], executor: Executor = None
+) -> tuple[Floats, Floats]:
+    """The estimate's figures, and their limits."""
+    best = measure(land.estimate.terrain, land.wells)
+    pairs = zip(land.replicates, land.replicate_wells, strict=True)
+    cases = [(recipe.terrain, wells) for recipe, (wells, _) in pairs]
+    return best, limits(map_replicates(executor, lambda case: measure(*case), cases), best.shape)
 
 
 def _exact(terrain: Terrain, wells: Wells) -> Floats:

@@ -1,4 +1,4 @@
-"""What the landscape's results share: intervals, their wording, and a form that can be saved."""
+"""What the landscape's results share: their wording, and a form that can be saved."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from cellnoise.formats.result_json import plain
-from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.display import Displayed
 
 if TYPE_CHECKING:
@@ -87,18 +86,6 @@ def part_of(dataset: xr.Dataset, part: str) -> xr.Dataset:
     }
     attrs = {name[skip:]: value for name, value in dataset.attrs.items() if name.startswith(f"{part}.")}
     return xr.Dataset(variables, attrs=attrs)
-
-
-def limits(replicates: list[Any], shape: tuple[int, ...]) -> Floats:
-    """The ends of 95% intervals, along a new first axis. NaN unless 95% of replicates have a value."""
-    if not replicates:
-        return np.full((2, *shape), np.nan)
-    ordered = np.sort(replicates, axis=0)  # NaN goes last
-    known = (~np.isnan(ordered)).sum(axis=0)
-    # Order statistics, not interpolation, since a time can be infinite.
-    rank = np.maximum(np.floor(0.025 * (known + 1)).astype(int) - 1, 0)
-    ends = np.take_along_axis(ordered, np.array([rank, known - 1 - rank]), axis=0)
-    return np.where(known >= 0.95 * len(ordered), ends, np.nan)
 
 
 def with_limits(value: float, ends: Any, form: str = ".3g") -> str:

@@ -14,7 +14,6 @@ from cellnoise.landscape.timelapse.points import Points, usable_points
 from cellnoise.landscape.timelapse.resampling import Resampling, interval, resampling
 from cellnoise.landscape.timelapse.trend import as_tracks, cell_cycle_trend
 from cellnoise.measurements.tracks import Tracks
-from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 
@@ -63,12 +62,11 @@ def estimate_diffusion(
     tracks, seed = as_tracks(tracks, cell_cycle), resolve_seed(rng)
     automatic = isinstance(coordinate, str) and coordinate == "auto"
     start = Coordinate(0) if automatic else as_coordinate(coordinate)
-    resamples = checks.whole_number("resamples", resamples, at_least=100, at_most=10_000)
+    sampling = resampling(tracks, seed, resamples)
     cycle = cell_cycle_trend(tracks, cell_cycle, size)
     points = usable_points(tracks, tracks.value / cycle.factor, curved=start.power != 1)
     if not np.diff(points.value)[np.diff(points.piece) == 0].any():
         raise CellNoiseError(f"{tracks.columns['value']} never changes within a cell; choose another column")
-    sampling = resampling(tracks, seed, resamples)
     trial = _try(start, points, sampling)
     if automatic and trial.rejected:
         trial = _choose(trial, sampling)
@@ -88,7 +86,7 @@ def estimate_diffusion(
                 f"{trial.coordinate.name} coordinate, D is below {high - min(value, 0):.2g} per "
                 f"{tracks.time_unit}); follow more cells, or space the frames further apart"
             )
-        value, replicates = math.nan, np.full(resamples, np.nan)
+        value, replicates = math.nan, np.full_like(replicates, np.nan)
     return Diffusion(
         D=value,
         replicates=replicates,

@@ -17,19 +17,22 @@ from cellnoise.estimation.mixtures import MOST_COMPONENTS, Mixture, fit_mixture,
 from cellnoise.landscape.building import checked_ratio
 from cellnoise.landscape.calibration import match_scale
 from cellnoise.landscape.checks import check_lines
+from cellnoise.landscape.coordinates import Coordinate
 from cellnoise.landscape.diffusion.estimate import estimate_diffusion
 from cellnoise.landscape.diffusion.result import Diffusion
+from cellnoise.landscape.inference.debris import without_debris
 from cellnoise.landscape.inference.evidence import Evidence
 from cellnoise.landscape.inference.growth_steps import Steps
-from cellnoise.landscape.inference.sample import binned
+from cellnoise.landscape.inference.sample import Sample, binned
 from cellnoise.landscape.inference.verdicts import check_landscape
 from cellnoise.landscape.numerics.recipe import CORRECTIONS, Recipe
 from cellnoise.landscape.numerics.terrain import THINNING, grid_for
-from cellnoise.measurements.channel import as_channel
+from cellnoise.landscape.replicates import map_replicates
+from cellnoise.measurements.channel import Channel, as_channel
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, located
-from cellnoise.runtime.executors import Executor, map_on
+from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 
 if TYPE_CHECKING:
@@ -53,7 +56,7 @@ def infer(
     gain: float | None,
     resamples: int,
     rng: Seed,
-    executor: Executor = None,
+    executor: Executor,
 ) -> Kind:
     seed, channel = resolve_seed(rng), as_channel(intensities, "intensity")
     resamples = checks.whole_number("resamples", resamples, at_least=40, at_most=2000)
@@ -66,11 +69,14 @@ def infer(
         raise CellNoiseError(f"a steady state needs at least {_FEWEST_EVENTS} cells, got {len(channel)}")
     diffusion = _diffusion(tracks, resamples, seed)
     coordinate, scale = diffusion.coordinate, match_scale(diffusion, channel, gain)
-    sample = binned(channel, coordinate)
+    size = 2 if correction == "reweight" and components is None else components
+    sample, mixture = _fitted(channel, coordinate, size)
+    if size is None:
+        cells = without_debris(channel, sample, mixture, diffusion, scale.gain)
+        if debris := len(channel) - len(cells):
+            channel, (sample, mixture) = cells, _fitted(cells, coordinate, size)
+            sample.counts["debris"] = debris
     data = sample.histogram
-    with located(channel.name):
-        size = 2 if correction == "reweight" and components is None else components
-        mixture = fit_mixture(data, size, most=MOST_COMPONENTS)
     ratio, known = checked_ratio(correction, ratio, mixture), (float(data.edges[0]), float(data.edges[-1]))
     y = _grid(mixture, known)
     generator = np.random.default_rng(stream(seed, "step"))
@@ -89,12 +95,18 @@ def infer(
 
     replicates = [
         Recipe(y[::THINNING], again, float(diffusions[at]), others[at], correction, ratio)
-        for at, again in enumerate(map_on(executor, "resampling", refitted, range(resamples)))
+        for at, again in enumerate(map_replicates(executor, refitted, range(resamples)))
     ]
     evidence = Evidence(sample, diffusion, scale.gain, measured, (*diffusion.checks, scale.check), seed)
     land = kind(estimate, coordinate, diffusion.time_unit, words, tuple(replicates), evidence)
     verdicts = evidence.checks + check_landscape(land, evidence, channel)
     return replace(land, evidence=replace(evidence, checks=verdicts))
+
+
+def _fitted(channel: Channel, coordinate: Coordinate, components: int | None) -> tuple[Sample, Mixture]:
+    sample = binned(channel, coordinate)
+    with located(channel.name):
+        return sample, fit_mixture(sample.histogram, components, most=MOST_COMPONENTS)
 
 
 def _diffusion(tracks: Any, resamples: int, seed: int) -> Diffusion:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _DRIFT_TOLERANCE = 0.4
 _MOST_AT_FLOOR, _FEWEST_AT_FLOOR, _FEWEST_LEVELS = 0.05, 10, 5
 _MISFIT = 0.02  # a gap between cumulative distributions
+_FLOOR, _FEWEST_AT_BARRIER = 3, 3  # times the lowest density, and events
 _CLIFF = 10  # events in an end bin over all those beyond it
 _GROWTH_TOLERANCE = 0.02  # of the mean rate of growth
 _SLOWEST, _FASTEST = 0.2, 2  # given growth over that of the divisions; death makes it slower
@@ -36,6 +38,7 @@ def check_landscape(land: Landscape, evidence: Evidence, channel: Channel) -> tu
         check_drift(evidence.diffusion, land.force, evidence.gain),
         check_noise_floor(channel, land.coordinate.inverse(land.minima)),
         _check_mixture(land, evidence.sample),
+        _check_barriers(land, evidence.sample),
     ]
     return (*found, _check_growth(land, evidence)) if evidence.growth is None else tuple(found)
 
@@ -109,6 +112,22 @@ def _check_mixture(land: Landscape, sample: Sample) -> Check:
     failed = bool(gap > max(_MISFIT, 1.95 / np.sqrt(data.total)))  # Kolmogorov's limit at 0.001
     statement = f"the fitted and measured cumulative distributions differ by up to {gap:.1%}"
     return Check("mixture", not failed, statement + "; try more components" * failed, gap)
+
+
+def _check_barriers(land: Landscape, sample: Sample) -> Check:
+    """Rates go as the density at a barrier. Where no cells were seen, that is only the Gaussians' guess."""
+    if len(land.minima) == 1:
+        return Check("barrier", True, "not tested: there is none")
+    data, counts = sample.histogram, []
+    density = land.steady_density(data.centres)
+    for wells in pairwise(land.minima):
+        between = (data.centres > wells[0]) & (data.centres < wells[1])
+        floor = between & (density <= _FLOOR * density[between].min(initial=np.inf))
+        counts.append(int(data.counts[1:-1] @ floor))
+    failed = min(counts) < _FEWEST_AT_BARRIER
+    statement = f"{min(counts):,} events lie on the floor of the emptiest valley"
+    statement += "; too few to show its depth, which sets the rates: measure more events" * failed
+    return Check("barrier", not failed, statement, min(counts))
 
 
 def _check_growth(land: Landscape, evidence: Evidence) -> Check:

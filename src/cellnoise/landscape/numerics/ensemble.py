@@ -21,10 +21,10 @@ _VISITED = 12.0  # in ln Pss, below the highest start or the peak
 def langevin_dish(
     terrain: Terrain,
     edges: Floats,
-    start: Floats,
     times: Floats,
     threshold: float,
     cells: int,
+    start: Floats,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """The bins' shares at each time, and the standard error of the share below the threshold."""

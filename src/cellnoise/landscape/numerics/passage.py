@@ -7,7 +7,9 @@ A clone:    the chance u(y, t) that some cell has arrived obeys ∂t u = F u′ 
 """
 
 import math
+import threading
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from cellnoise.landscape.numerics.terrain import Terrain, integral
 from cellnoise.landscape.numerics.wells import Wells, derivatives
 from cellnoise.runtime.checks import Floats
 
+_ONE_AT_A_TIME = threading.Lock()  # in older versions of SciPy, odeint keeps its state in globals
 _CLONE_BINS = 120
 _UNVISITED = 25.0  # this far below the start in ln Pss, and behind it, a wall changes nothing
 _RAREST = 1e100  # passage times beyond this overflow the clone's equation
@@ -85,9 +88,9 @@ def clone_time(terrain: Terrain, start: float, end: float) -> float:
     times = np.append(0, np.geomspace(0.01 / fastest, 30 * alone, 400))
     # Rare early arrivals multiply, so they have to be resolved however few they are.
     least = 1e-7 / (fastest * alone)
-    u = odeint(
-        change, np.zeros(len(up)), times, Dfun=jacobian, ml=1, mu=1, rtol=1e-4, atol=least, mxstep=10**5
-    )
+    settings: Any = {"ml": 1, "mu": 1, "rtol": 1e-4, "atol": least, "mxstep": 10**5}
+    with _ONE_AT_A_TIME:
+        u = odeint(change, np.zeros(len(up)), times, Dfun=jacobian, **settings)
     share, at = math.modf(float(np.interp(start, chain.centres[:-1], np.arange(len(up)))))
     waiting = 1 - (1 - share) * u[:, int(at)] - share * u[:, min(int(at) + 1, len(up) - 1)]
     return float(integral(times, waiting * (np.minimum.accumulate(waiting) > 1e-4))[-1])

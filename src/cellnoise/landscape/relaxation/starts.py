@@ -30,6 +30,7 @@ class Start(NamedTuple):
 
     gated: tuple[tuple[float, float, float], ...]
     places: Floats
+    cells: int = 0  # in a measured sample
 
     @property
     def marks(self) -> list[float]:
@@ -49,14 +50,23 @@ class Start(NamedTuple):
         for share, low, high in self.gated:
             first, last = np.interp([low, high], source.y, source.below)
             if last > first:
-                below += (
-                    share
-                    * (np.interp(inner, source.y, source.below).clip(first, last) - first)
-                    / (last - first)
-                )
+                steady = np.interp(inner, source.y, source.below)
+                below += share * ((steady - first) / (last - first)).clip(0, 1)
             else:  # censored beyond all of the steady state
                 below += share * (inner > (low if math.isfinite(low) else high))
         return np.diff(below, prepend=0, append=1)
+
+    def resampled(self, source: Recipe, edges: Floats, rng: np.random.Generator) -> Floats:
+        """Shares that the dish behind a measured sample may have, by the Bayesian bootstrap.
+
+        One more cell is spread as the steady state is, since a sample that is pure may have missed a few.
+        """
+        shares = self.shares(source, edges)
+        if not self.cells:
+            return shares
+        steady = np.diff(np.interp(edges, source.y, source.below))
+        weights = rng.gamma((self.cells * shares + steady).clip(0))
+        return np.asarray(weights / weights.sum())
 
 
 def as_starts(land: Landscape, given: Any) -> dict[str, Start]:
@@ -140,4 +150,4 @@ def _sample(land: Landscape, values: Any) -> Start:
     tails = (under.mean(), -math.inf, lower), (over.mean(), upper, math.inf)
     if (under | over).all():
         raise CellNoiseError("none of its cells is within the instrument's range")
-    return Start(tuple(tail for tail in tails if tail[0]), np.sort(places[~(under | over)]))
+    return Start(tuple(tail for tail in tails if tail[0]), np.sort(places[~(under | over)]), len(places))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from cellnoise.measurements.tracks import Tracks
+from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.seeds import stream
 
@@ -43,6 +44,7 @@ class Resampling:
 
 
 def resampling(tracks: Tracks, seed: int, resamples: int) -> Resampling:
+    resamples = checks.whole_number("resamples", resamples, at_least=100, at_most=10_000)
     rng = np.random.default_rng(stream(seed, "tracks"))
     unit, label = "lineages", tracks.lineage
     if _effective(label, tracks) < _FEWEST_LINEAGES:
