@@ -83,6 +83,29 @@ def test_a_bistable_species_has_the_weights_of_detailed_balance():
     assert found[:900] == pytest.approx(expected[:900], rel=1e-7, abs=0)
 
 
+def test_a_mode_that_oscillates_is_found_without_a_stable_point():
+    # A latch powers a ring of three repressors, which leave the latch as it would be alone.
+    on = "A^8/(45^8 + A^8)"
+    ring = [f"-> {made}; 10*(1 - {made})*{on}/(1 + (5*{by})^8)" for made, by in ("XZ", "YX", "ZY")]
+    model = cn.Model([f"-> A; 2 + 160*{on}", *ring, *(f"{x} -> ; {x}" for x in "AXYZ")])
+    assert sum(point.stable for point in cn.fixed_points(model)) == 1
+    a = np.arange(400.0)
+    expected = np.append(1, np.cumprod((2 + 160 * a**8 / (45**8 + a**8)) / (a + 1)))
+    found = marginal(MasterEquation(model).solve(), "A")
+    assert found[45:].sum() == pytest.approx(expected[45:].sum() / expected.sum(), rel=1e-9)
+
+
+def test_the_exclusive_switch_is_not_sized_by_its_linear_noise():
+    # Its one fixed point lies between the modes, where the linear-noise SD is 14 times the mean.
+    reactions = []
+    for own, other in ("AB", "BA"):
+        reactions += [f"-> {own}; 0.2*(1 - R{other})", f"{own} -> ; 0.005*{own}"]
+        reactions += [f"{own} + R -> R{own}; 0.1*{own}*R", f"R{own} -> {own} + R; 0.005*R{own}"]
+    solution = MasterEquation(cn.Model(reactions, initial={"R": 1}), max_states=30_000).solve()
+    assert marginal(solution, "A")[:80] == pytest.approx(marginal(solution, "B")[:80], abs=1e-11)
+    assert moments(solution, "A")[0] == pytest.approx(40 * marginal(solution, "RB")[0], rel=1e-10)
+
+
 def test_the_norfloxacin_series():
     equation = MasterEquation(TOGGLE.with_parameters(NORFLOXACIN, dv0=0.42))
     found = [100 * above_and_on(equation.solve({"A": dose}))[1] for dose in (0, 31.25, 125, 250)]

@@ -77,6 +77,29 @@ def test_endless_growth_is_named(reactions):
         solved(reactions, X=1)
 
 
+def test_prey_that_outlive_their_predators_grow_without_end():
+    with pytest.raises(cn.ModelError, match="X grows without end once no Y is left"):
+        solved(["X -> 2 X; 10*X", "X + Y -> 2 Y; 0.01*X*Y", "Y -> ; 10*Y"], X=1000, Y=1000)
+
+
+def test_a_stable_state_that_cells_escape_for_ever_is_no_steady_state():
+    with pytest.raises(cn.ModelError, match="X grows without end"):
+        solved(["-> X; 5", "X -> ; X", "2 X -> 3 X; 0.005*X*(X - 1)"])
+
+
+def test_growth_that_no_cell_can_reach_is_fine():
+    found = marginal(solved(["-> X; (8 - X)^2", "X -> ; X"]), "X")
+    assert found[8:] / found[7] == pytest.approx([1 / 8])
+    dimers = marginal(solved(["-> D; 1e-7*(20000 - 2*D)*(19999 - 2*D)", "D -> ; D"]), "D")
+    assert dimers[1] / dimers[0] == pytest.approx(39.998)
+
+
+def test_a_wide_mode_is_refused_before_its_states_are_added():
+    chain = cn.Model(["-> A; 12", "A -> B; A", "B -> C; 0.8*B", "C -> ; 1.2*C"])
+    with pytest.raises(TooLarge, match="needs about"):
+        MasterEquation(chain, max_wide_states=20_000).solve()
+
+
 def test_a_negative_rate_names_its_reaction():
     with pytest.raises(cn.ModelError, match=r"reaction 1 \(-> X; 7.5 - X\) is -0.5 at X=8"):
         solved(["-> X; 7.5 - X", "X -> ; X"])
@@ -90,6 +113,8 @@ def test_a_rate_that_is_negative_only_out_of_reach_is_fine():
 def test_what_is_out_of_reach_is_refused():
     with pytest.raises(TooLarge, match="needs about"):
         MasterEquation(cn.example("rb-e2f")).solve()
+    with pytest.raises(TooLarge, match="needs about"):
+        solved([line for at in range(30) for line in (f"-> X{at}; 0.4", f"X{at} -> ; X{at}")])
     with pytest.raises(TooLarge, match="limit of 100 states"):
         MasterEquation(cn.example("toggle"), max_states=100).solve()
     with pytest.raises(TooLarge, match="X=0"):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import cellnoise as cn
-from cellnoise.stationary.exact import ChainSolver, MasterEquation, TooLarge
+from cellnoise.stationary.exact import MAX_STATES, TOLERANCE, ChainSolver, MasterEquation, TooLarge
+from cellnoise.stationary.exact.coarse import forecast
 from cellnoise.stationary.exact.master import chain_of
 from cellnoise.stationary.exact.seeds import seeded
 
@@ -64,7 +65,7 @@ def test_a_forecast_is_not_misled_by_states_out_of_reach(beyond):
         return table
 
     walled = replace(free, rates=rates)
-    assert 702 in ChainSolver()._forecast(walled)[0][:, 1]
+    assert 702 in forecast(walled, TOLERANCE, MAX_STATES).states[:, 1]
     solution = ChainSolver().solve(walled)
     assert solution.states[:, 1].max() == 701
     assert misplaced(solution, ChainSolver(tolerance=1e-15).solve(replace(walled, widths=None))) < 1e-11

@@ -17,15 +17,17 @@ from cellnoise.runtime.errors import CellNoiseError, ConvergenceError, ModelErro
 from cellnoise.stationary import rows
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.exact import MAX_STATES, MasterEquation, TooLarge, Unsupported
-from cellnoise.stationary.extrinsic_grids import quadrature, towards_zero, with_walks
+from cellnoise.stationary.extrinsic_grids import Node, quadrature, towards_zero, with_walks
 
-_WORK_OF_A_SOLVE, _WORK_OF_DIVISION = 1000, 5
+_WORK_OF_A_SOLVE, _WORK_OF_A_WIDE_STATE, _WORK_OF_DIVISION = 1000, 7, 5
 _MOST_IN_THE_TAIL = 0.05  # of a variance, in the rarest environments that were solved
 _NEGLIGIBLE = 1e-6  # the share of cells that may be left out, and counted as error, if they cannot be solved
 _GOOD_ENOUGH = 1e-3  # once the work is spent; sampling would do no better
-_PLUNGE = 100
+_PLUNGE = 100  # a change that falls by the square of this overstates the error by at least this
 _WALK_TOLERANCE = 1e-5
 _WALK_STEPS = (8, 12, 16, 24, 32, 48)  # to either side
+_NODES_OF_A_SOURCE = 45  # the fewest that a static source takes
+_TOO_MANY = "the model has too many states to solve in every environment"
 
 
 class Limits(NamedTuple):
@@ -74,21 +76,22 @@ class _Solver:
 
     def check_affordable(self, static: int, moving: int) -> None:
         """Foretell the least work from one solve in the median environment, held to a few states."""
-        solves, grid = 45**static * (3 if moving else 1), (2 * _WALK_STEPS[1] + 1) ** moving
+        solves, grid = _NODES_OF_A_SOURCE**static * (3 if moving else 1), (2 * _WALK_STEPS[1] + 1) ** moving
         most = int(self.limits.work / solves / grid)
         axes = axes_of(self.model)
         try:
             if most > _WORK_OF_A_SOLVE / grid:
-                typical = self._parameters(axes, (0.0,) * len(axes))
+                (typical,) = self._parameters(axes, [(0.0,) * len(axes)])
                 self._solved(self._equation(self.plain, 1e-8, max(most, 1000)), typical)
         except Unsupported:
             raise
         except ModelError:
             return  # which may not hold where the environment moves, and is otherwise met again
         if most * grid <= _WORK_OF_A_SOLVE or solves * self._work(grid) > self.limits.work:
-            raise TooLarge("the model has too many states to solve in every environment")
+            raise TooLarge(_TOO_MANY)
 
     def extrapolated(self, static: list[Axis], moving: list[Axis]) -> Table:
+        """From finer and finer walks of the moving sources, to a step of zero."""
         tolerance = max(self.limits.tolerance, _WALK_TOLERANCE)
         tables: list[Table] = []
         best, growth, cost = None, [], 0.0
@@ -105,10 +108,8 @@ class _Solver:
             if len(tables) > 1:
                 squares = 1 / np.array(_WALK_STEPS[: len(tables)]) ** 2
                 factors = towards_zero(squares)
-                best, without_first = (
-                    _combined(tables, factors),
-                    _combined(tables[1:], towards_zero(squares[1:])),
-                )
+                best = _combined(tables, factors)
+                without_first = _combined(tables[1:], towards_zero(squares[1:]))
                 best = best._replace(error=best.error + _distance(best, without_first))
                 self.details["environment_states"] = (2 * steps + 1) ** len(moving)
                 if best.error < tolerance:
@@ -118,9 +119,11 @@ class _Solver:
         if growth[-1] is not None:
             self.details["growth_rate"] = float(factors @ np.array(growth))
         below_zero = -float(np.minimum(best.probabilities, 0).sum())
-        return Table(best.states, np.maximum(best.probabilities, 0), best.error + below_zero)
+        # The error is so far a difference between two extrapolations, and the other is not exact either.
+        return Table(best.states, np.maximum(best.probabilities, 0), 2 * best.error + below_zero)
 
     def averaged(self, model: Model, axes: list[Axis], tolerance: float) -> Table:
+        """Over the static sources, on a grid whose step is halved until the answer settles."""
         equation = self._equation(model, tolerance, self.limits.work / 5 if self.model.noise else MAX_STATES)
         if not axes:
             return self._solved(equation, None)
@@ -128,20 +131,21 @@ class _Solver:
 
         reach = -float(ndtri(tolerance / 20 / len(axes)))
         is_finite = all(isinstance(axis.source, Static) and is_discrete(axis.source) for axis in axes)
-        known: dict[tuple[float, ...], Table | None] = {}
+        known: dict[Node, Table | None] = {}  # None where a rare environment could not be solved
         best, begun, change = None, self.work, 1.0
         for halvings in itertools.count():
             nodes, weights = quadrature(axes, 0.5**halvings, reach)
             fresh = [(z, weight) for z, weight in zip(nodes, weights, strict=True) if z not in known]
-            equation.expect(self._parameters(axes, z) for z, _ in fresh)
+            settings = self._parameters(axes, [z for z, _ in fresh])
+            equation.expect(settings)
             for done, (z, weight) in enumerate(fresh):
                 each = (self.work - begun) / len(known) if known else 0
                 if self.work + each * (len(fresh) - done) > self.limits.work:
                     if best is None or best.error > _GOOD_ENOUGH:
-                        raise TooLarge("the model has too many states to solve in every environment")
+                        raise TooLarge(_TOO_MANY)
                     return self._with_its_variance(best, known)
                 progress.report("Solving in each environment", done / len(fresh))
-                known[z] = self._at(equation, axes, z, weight * 2 ** (halvings * len(axes)))
+                known[z] = self._unless_rare(equation, settings[done], weight * 2 ** (halvings * len(axes)))
             solved = [
                 (table, weight) for z, weight in zip(nodes, weights, strict=True) if (table := known[z])
             ]
@@ -157,7 +161,7 @@ class _Solver:
         assert best is not None
         return best if is_finite else self._with_its_variance(best, known)
 
-    def _with_its_variance(self, whole: Table, known: dict[tuple[float, ...], Table | None]) -> Table:
+    def _with_its_variance(self, whole: Table, known: dict[Node, Table | None]) -> Table:
         """Rare environments hold little probability, but may hold most of a variance, or make it infinite."""
         depths = {z: sum(value**2 for value in z) / 2 for z in known}
         edge = min([max(depths.values()), *(depths[z] for z, table in known.items() if not table)])
@@ -179,22 +183,30 @@ class _Solver:
         return whole
 
     def _equation(self, model: Model, tolerance: float, most: float) -> MasterEquation:
-        most = self.limits.max_states or min(int(most), MAX_STATES)
-        return MasterEquation(model, sampling=self.sampling, tolerance=tolerance, max_states=most)
+        given = self.limits.max_states
+        return MasterEquation(
+            model,
+            sampling=self.sampling,
+            tolerance=tolerance,
+            max_states=given or min(int(most), MAX_STATES),
+            max_wide_states=max(given or 0, self.limits.work / _WORK_OF_A_WIDE_STATE),
+        )
 
     def _work(self, grid: float = 1) -> float:
         """Of the latest solve, with `grid` states in place of each. In one dimension a state costs 1."""
         each = (1 + math.sqrt(self.width * grid)) * (_WORK_OF_DIVISION if self.model.division else 1) / 2
         return _WORK_OF_A_SOLVE + self.states * grid * each
 
-    def _parameters(self, axes: list[Axis], z: tuple[float, ...]) -> dict[str, float]:
-        values = parameters_at(self.model, axes, [np.array([value]) for value in z])
-        return {name: float(np.ravel(values[name])[0]) for axis in axes for name in axis.source.parameters}
+    def _parameters(self, axes: list[Axis], nodes: list[Node]) -> list[dict[str, float]]:
+        """The values at each node of the parameters that vary."""
+        values = parameters_at(self.model, axes, list(np.reshape(nodes, (-1, len(axes))).T))
+        names = [name for axis in axes for name in axis.source.parameters]
+        return [{name: float(values[name][at]) for name in names} for at in range(len(nodes))]
 
-    def _at(
-        self, equation: MasterEquation, axes: list[Axis], z: tuple[float, ...], density: float
+    def _unless_rare(
+        self, equation: MasterEquation, parameters: dict[str, float], density: float
     ) -> Table | None:
-        parameters = self._parameters(axes, z)
+        """The solution in one environment, or None if that fails and the environment is negligible."""
         try:
             with located(
                 "where " + " and ".join(f"{name} = {value:.4g}" for name, value in parameters.items())

@@ -20,6 +20,8 @@ from cellnoise.model.transforms import unused_name
 from cellnoise.runtime.checks import Floats
 from cellnoise.stationary.exact import TooLarge
 
+Node = tuple[float, ...]  # a value of z for each axis
+
 _WALK_REACH = 6.0  # standard deviations
 
 
@@ -44,7 +46,7 @@ def with_walks(model: Model, axes: Sequence[Axis], steps: int) -> Model:
     return Model(**arguments)
 
 
-def quadrature(axes: list[Axis], step: float, reach: float) -> tuple[list[tuple[float, ...]], Floats]:
+def quadrature(axes: list[Axis], step: float, reach: float) -> tuple[list[Node], Floats]:
     """Nodes and weights, from the centre outwards along each axis, since each solve starts from the last."""
     rules = []
     for axis in axes:
@@ -62,9 +64,8 @@ def quadrature(axes: list[Axis], step: float, reach: float) -> tuple[list[tuple[
         raise TooLarge("the model has too many sources of noise to solve in every environment")
     points = np.stack(np.meshgrid(*(z for z, _ in rules), indexing="ij"), axis=-1).reshape(-1, len(axes))
     weights = np.prod(np.meshgrid(*(w for _, w in rules), indexing="ij"), axis=0).ravel()
-    kept = weights > weights.max() * math.exp(
-        -((reach + 0.5) ** 2) / 2
-    )  # a box's corners hold next to nothing
+    least = weights.max() * math.exp(-((reach + 0.5) ** 2) / 2)
+    kept = weights > least  # a box's corners hold next to nothing
     return [tuple(point) for point in points[kept].tolist()], weights[kept]
 
 

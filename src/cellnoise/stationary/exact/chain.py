@@ -28,6 +28,13 @@ class Unsupported(ModelError):
     """The model has a feature that a stationary master equation cannot describe."""
 
 
+def endless(species: str, how: str) -> ModelError:
+    return ModelError(
+        f"the model has no stationary distribution: {species} {how} and no stable state holds it back; "
+        "add a reaction or division that removes it"
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Chain:
     """A Markov chain on whole numbers. Arrays of states have a row for each state.
@@ -62,6 +69,11 @@ class Chain:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(self.species) or tuple(f"x{at}" for at in range(self.jumps.shape[1]))
+
+    @property
+    def pinned(self) -> Integers:
+        """The seeds, and the initial state if it is given."""
+        return self.seeds if self.start is None else np.vstack([self.seeds, self.start])
 
     def described(self, state: Integers) -> str:
         return listing(f"{name}={count}" for name, count in zip(self.names, state, strict=True))

@@ -9,16 +9,40 @@ from dataclasses import replace
 import numpy as np
 
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.stationary.exact.chain import Chain
+from cellnoise.runtime.errors import ModelError
+from cellnoise.stationary.exact.chain import Chain, TooLarge
+from cellnoise.stationary.exact.estimate import RETURN, relaxation_time
 from cellnoise.stationary.exact.graph import OUTSIDE, Graph
+from cellnoise.stationary.exact.refinement import Forecast, Refinement
 
 _STRIDES_IN_WIDTH = 10
 _LEAST_SAVING = 6  # true states for each coarse one
 _MOST_BLUR = 1.2  # times the expected standard deviation
 _FEWEST_STATES = 10_000  # within six standard deviations; smaller sets are as quickly grown
+_MARGIN = 0.9  # a forecast ignores what the leak drains from the edge, so it errs high already
 
 
-def strides_for(chain: Chain) -> Integers | None:
+def forecast(chain: Chain, tolerance: float, max_states: int) -> Forecast | None:
+    """None if the coarser chain would not pay, or cannot be trusted."""
+    if (strides := _strides_for(chain)) is None:
+        return None
+    room = max_states // int(strides.prod())
+    try:
+        scout = Refinement(_coarsened(chain, strides), min(6 * room, max_states // 4) + 1)
+        probabilities = scout.solve(tolerance).probabilities
+    except (ModelError, TooLarge):
+        return None
+    graph = scout.graph
+    if scout.modes > 1 or _blurred(graph, probabilities, strides):
+        return None
+    leak = _MARGIN * tolerance / RETURN / relaxation_time(graph, probabilities)
+    rows = _likeliest(graph, probabilities, leak)
+    if len(rows) > 2 * room:
+        raise TooLarge.needing(len(rows) * strides.prod(), max_states)
+    return _refined(graph.states[rows], probabilities[rows], strides) if len(rows) < room else None
+
+
+def _strides_for(chain: Chain) -> Integers | None:
     """Each species' stride, or None if a forecast would not pay or the chain is not one plain mode."""
     plain = chain.confined and chain.start is None and not chain.division_rate and not chain.goal
     if not plain or chain.widths is None or len(chain.seeds) > 1:
@@ -34,7 +58,7 @@ def strides_for(chain: Chain) -> Integers | None:
     return strides if len(spans) > 1 and spans.prod() > _FEWEST_STATES else None
 
 
-def coarsened(chain: Chain, strides: Integers) -> Chain:
+def _coarsened(chain: Chain, strides: Integers) -> Chain:
     """The chain in units of strides, with the same drift.
 
     A jump of part of a stride becomes a whole one with that chance. That alone would multiply a species'
@@ -69,7 +93,7 @@ def coarsened(chain: Chain, strides: Integers) -> Chain:
     return replace(chain, jumps=jumps, rates=rates, seeds=seeds, widths=chain.widths / strides, labels=())
 
 
-def blurred(graph: Graph, probabilities: Floats, strides: Integers) -> bool:
+def _blurred(graph: Graph, probabilities: Floats, strides: Integers) -> bool:
     """Whether strides widened a species, as they do if it is quickly bound and released."""
     assert graph.chain.widths is not None
     counts = graph.columns[strides > 1]
@@ -77,7 +101,7 @@ def blurred(graph: Graph, probabilities: Floats, strides: Integers) -> bool:
     return bool((np.sqrt(variances) > _MOST_BLUR * graph.chain.widths[0, strides > 1]).any())
 
 
-def likeliest(graph: Graph, probabilities: Floats, leak: float) -> Integers:
+def _likeliest(graph: Graph, probabilities: Floats, leak: float) -> Integers:
     """The rows of the fewest likely states from which at most this flux leaves."""
     order = np.argsort(-probabilities)
     ranks = np.full(graph.size + 1, graph.size)
@@ -90,9 +114,10 @@ def likeliest(graph: Graph, probabilities: Floats, leak: float) -> Integers:
     return order[: graph.size + 1 - int(np.argmax(leaving > leak))]
 
 
-def refined(states: Integers, probabilities: Floats, strides: Integers) -> tuple[Integers, Floats]:
+def _refined(states: Integers, probabilities: Floats, strides: Integers) -> Forecast:
     """The true states that coarse ones stand for, neighbours close in memory, and their probabilities."""
     order = np.lexsort(states.T[np.argsort(np.ptp(states, axis=0) * strides)])
     offsets = np.indices(tuple(strides)).reshape(len(strides), -1).T
     fine = (states[order] * strides)[:, None] + offsets
-    return fine.reshape(-1, len(strides)), np.repeat(probabilities[order] / len(offsets), len(offsets))
+    shares = np.repeat(probabilities[order] / len(offsets), len(offsets))
+    return Forecast(fine.reshape(-1, len(strides)), shares)

@@ -6,12 +6,13 @@ dense fronts, in nested-dissection order. Each pin is split into a source and a 
 """
 
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.memory import aligned_zeros
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
 from cellnoise.stationary.exact.graph import Graph
@@ -29,8 +30,12 @@ class Elimination:
         self._states, self._columns = graph.states, graph.columns
         self.sources = pins[graph.outflow[pins] > 0]
         self._free = np.delete(np.arange(graph.size), pins)
+        if graph.chain.division_rate:
+            # Division links all states into one front. Few edges lead up, so from the top it stays sparse.
+            tallest = graph.columns[np.ptp(graph.columns, axis=1).argmax()]
+            self._free = self._free[np.argsort(-tallest[self._free], kind="stable")]
         self._tails, self._heads = graph.tails, graph.heads
-        if graph.chain.population:  # each state gets one more edge, for its loss to the growing total
+        if graph.is_selective:  # each state gets one more edge, for its loss to the growing total
             self._tails = np.concatenate([graph.tails, np.arange(graph.size)])
             self._heads = np.concatenate([graph.heads, np.full(graph.size, -1)])
         if 8 * len(self.sources) * graph.size > MAX_BYTES:
@@ -55,7 +60,7 @@ class Elimination:
     def _eliminate(self, rates: Floats, times: Floats) -> bool:
         order, fronts, edges, members, slots, _ = self._plan
         lengths, rows, operations, stops = self._needs
-        work, onward, pile, kept = _aligned(lengths)
+        work, onward, pile, kept = map(aligned_zeros, lengths)
         senders = np.empty(rows, dtype=np.int32)
         span, stack = np.zeros(5, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
         for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
@@ -83,7 +88,7 @@ class Elimination:
         rows = int(panels @ (borders + (panels + 1) * PANEL // 2))  # the most that can be kept
         lengths = widest**2, widest * PANEL, pile_height + PANEL, rows * PANEL
         if operations[-1] > MAX_OPERATIONS or 8 * sum(lengths) + 4 * rows > MAX_BYTES:
-            raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
+            raise self._too_dense()
         stops = np.flatnonzero(np.diff(operations // _BETWEEN_REPORTS)) + 1
         return lengths, rows, operations, stops.tolist()
 
@@ -101,7 +106,10 @@ class Elimination:
             if (pile_height := kernel("analyse")(fronts, scratch, edges, members, slots)) >= 0:
                 return order, fronts, edges, members, slots, pile_height
             room *= 4
-        raise TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
+        raise self._too_dense()
+
+    def _too_dense(self) -> TooLarge:
+        return TooLarge.because(f"its {len(self._states):,} states are too densely linked to eliminate")
 
     def _dissection(self) -> tuple[np.ndarray, Integers]:
         size = len(self._states)
@@ -122,11 +130,3 @@ class Elimination:
         tallies, stack = np.empty((places.max() + 1, 2), dtype=np.int64), np.empty((size, 2), dtype=np.int64)
         made = kernel("dissect")(places, lowest, order, np.empty_like(order), tallies, stack, fronts)
         return order, fronts[:made][::-1].copy()
-
-
-def _aligned(lengths: tuple[int, ...]) -> list[Floats]:
-    """Empty arrays in which no row of a panel straddles two cache lines."""
-    starts = list(accumulate((length + -length % PANEL for length in lengths), initial=0))
-    array = np.empty(starts[-1] + PANEL)
-    array = array[-array.ctypes.data // 8 % PANEL :]
-    return [array[start : start + length] for start, length in zip(starts, lengths, strict=False)]

@@ -14,6 +14,17 @@ from cellnoise.stationary.exact.states import StateSet
 OUTSIDE = -1
 
 
+def closed_classes(links: Any, exits: Integers | None = None) -> Integers:
+    """A number for each state's class, or -1 if a link leaves the class or it holds one of the `exits`."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, classes = connected_components(links, connection="strong")
+    if count > 1:
+        tails, heads = (classes[ends] for ends in links.nonzero())
+        classes[np.isin(classes, tails[tails != heads])] = -1
+    return np.asarray(classes if exits is None else np.where(np.isin(classes, classes[exits]), -1, classes))
+
+
 class Graph:
     """Edges from `tails` to `heads` at positive `rates`.
 
@@ -55,7 +66,17 @@ class Graph:
     @cached_property
     def outflow(self) -> Floats:
         """The total rate of each state's edges."""
-        return self.by_tail(slice(None)) if self.chain.division_rate else self.jump_rates.sum(axis=0)
+        return self._by_tail(slice(None)) if self.chain.division_rate else self.jump_rates.sum(axis=0)
+
+    @cached_property
+    def leaking(self) -> Floats:
+        """The total rate of each state's leaks."""
+        return self._by_tail(self.leaks)
+
+    @cached_property
+    def is_selective(self) -> bool:
+        """Whether this is a population in which some cells divide sooner than others."""
+        return bool(self.chain.population and np.ptp(self.division_rates) > 0)
 
     @cached_property
     def matrix(self) -> Any:
@@ -70,27 +91,18 @@ class Graph:
         """Each edge's jump. Division follows the last."""
         return self._ends.searchsorted(edges, side="right")
 
-    def by_tail(self, edges: Integers | slice) -> Floats:
-        """Each state's total rate along these edges."""
-        return np.bincount(self.tails[edges], self.rates[edges], self.size).astype(np.float64, copy=False)
-
     def has_edges_of(self, other: "Graph") -> bool:
         return np.array_equal(self.heads, other.heads) and np.array_equal(self.tails, other.tails)
 
     def is_connected(self) -> bool:
         """Whether every state leads to every other within the set."""
-        from scipy.sparse.csgraph import connected_components
-
-        return bool(connected_components(self.matrix, connection="strong")[0] == 1)
+        return not closed_classes(self.matrix).any()
 
     def traps(self, pins: Integers) -> Integers:
         """A state from each class that has no pin, and that no edge leaves."""
-        from scipy.sparse.csgraph import connected_components
-
-        _, classes = connected_components(self.matrix, connection="strong")
-        leaving = (self.heads == OUTSIDE) | (classes[self.tails] != classes[self.heads])
-        firsts = np.unique(classes, return_index=True)[1]
-        return np.delete(firsts, classes[np.concatenate([self.tails[leaving], pins])])
+        classes = closed_classes(self.matrix, np.concatenate([self.tails[self.leaks], pins]))
+        labels, firsts = np.unique(classes, return_index=True)
+        return firsts[labels >= 0]
 
     def never_reaches(self, origin: int, others: Integers) -> bool:
         """Whether no path leads to any of `others`, however many states were added."""
@@ -111,6 +123,9 @@ class Graph:
         gaps = (self.states[others] - self.states[origin]).astype(float)
         left = gaps - gaps @ np.linalg.pinv(span, rcond=1e-10) @ span
         return bool((np.abs(left).max(axis=1) > 1e-4).all())
+
+    def _by_tail(self, edges: Integers | slice) -> Floats:
+        return np.bincount(self.tails[edges], self.rates[edges], self.size).astype(np.float64, copy=False)
 
     def _add_division(self, space: StateSet) -> None:
         assert self.chain.daughters

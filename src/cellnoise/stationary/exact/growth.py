@@ -18,13 +18,14 @@ from cellnoise.stationary.exact.states import StateSet
 _FIRST_REACH = 6.0  # standard deviations about a seed
 _SHORTEST_LIMIT = 6  # steps that a ray may always take
 _FIRST_STATES = 20_000
+_FIRST_MOTHERS = 50
 _DOWNHILL = 30  # times cheaper
 _ROUGH_ERROR = 1e-3
 _TINY = 1e-305
 
 
 def surround(chain: Chain, space: StateSet) -> None:
-    """Add the seeds and the states about them."""
+    """Add the seeds, the states about them, and their daughters."""
     widths = np.zeros(chain.seeds.shape) if chain.widths is None else chain.widths
     for seed, width in zip(chain.seeds, widths, strict=True):
         with np.errstate(divide="ignore"):
@@ -32,6 +33,11 @@ def surround(chain: Chain, space: StateSet) -> None:
         space.add(seed[None])
         costs = 1 / np.maximum(steps, 1.5)
         _Grower(chain, space).fill(seed[None], np.ones(1), costs, _FIRST_STATES, downhill=False)
+    if (
+        chain.division_rate and chain.daughters
+    ):  # a set without the daughters favours cells that seldom divide
+        mothers = space.states[chain.division_rate(space.states) > 0]
+        space.add(chain.daughters(mothers[:: 1 + len(mothers) // _FIRST_MOTHERS])[1])
 
 
 def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, boldness: float) -> None:
@@ -48,12 +54,17 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
     notable[tails[credits > 0]] = True
     grower = _Grower(chain, space, _ceilings(graph, notable) if roughly_right else np.inf)
     wanted = np.flatnonzero((credits > 0) & (kinds < len(chain.jumps)))
+    # With bursts, hundreds of leaks reach one state from the same side. The strongest stands for them all.
+    wanted = wanted[np.argsort(-credits[wanted])]
+    wanted = wanted[space.firsts(3 * graph.beyond[wanted] + np.sign(chain.jumps[kinds[wanted]]))]
     slopes, depths = _slopes(graph, space, levels, tails[wanted], kinds[wanted])
     limits = np.maximum(2 * depths, _SHORTEST_LIMIT)
     slopes = np.maximum(slopes / boldness, credits[wanted] / limits)
+    # A slope that was measured at faint leaks must not carry the strongest credit far across the set.
+    safe_slopes = np.maximum(slopes, credits.max() / (3 * limits))
     costs = np.full(len(chain.jumps), credits.max() / _SHORTEST_LIMIT)
     for jump in np.unique(kinds[wanted]):
-        costs[jump] = np.median(slopes[kinds[wanted] == jump])
+        costs[jump] = np.median(safe_slopes[kinds[wanted] == jump])
     tips, left = grower.shoot(graph.states[tails[wanted]], kinds[wanted], credits[wanted], slopes)
     daughters = np.flatnonzero((credits > 0) & (kinds == len(chain.jumps)))
     daughters = daughters[space.add(graph.beyond[daughters])]

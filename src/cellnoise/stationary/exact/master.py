@@ -1,6 +1,7 @@
 """A model's stationary master equation."""
 
 import copy
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -15,10 +16,11 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError, listing
 from cellnoise.stationary.exact.chain import Chain, Solution, Unsupported
 from cellnoise.stationary.exact.division import daughters, values_in
-from cellnoise.stationary.exact.seeds import Survey, seeded, surveys
-from cellnoise.stationary.exact.solver import MAX_STATES, TOLERANCE, ChainSolver
+from cellnoise.stationary.exact.seeds import Survey, refuse_runaway, seeded, surveys
+from cellnoise.stationary.exact.solver import FEW, MAX_STATES, TOLERANCE, ChainSolver
 
 _NEARBY = 0.05  # parameters must move by this share before fixed points are sought again
+_NEARBY_IF_LINEAR = 0.5  # the same for first-order rates, which have one mode, on a small set of states
 _AHEAD = 32  # expected solves whose fixed points are sought at once
 
 _evaluator = lru_cache(maxsize=1024)(evaluator)
@@ -29,6 +31,7 @@ class MasterEquation:
 
     sampling: with division, "lineage" follows one daughter and "population" keeps both.
     tolerance: the probability that may be misplaced because states are left out.
+    max_states, max_wide_states: as for `ChainSolver`.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class MasterEquation:
         sampling: str | None = None,
         tolerance: float = TOLERANCE,
         max_states: int = MAX_STATES,
+        max_wide_states: float = math.inf,
     ) -> None:
         require_stationary(model)
         if sampling is not None:
@@ -48,8 +52,11 @@ class MasterEquation:
                 "daughter, and sampling='population' keeps both, as in a growing culture"
             )
         self.model, self.sampling = model, sampling
-        self._solver = ChainSolver(tolerance=tolerance, max_states=max_states)
+        self._solver = ChainSolver(
+            tolerance=tolerance, max_states=max_states, max_wide_states=max_wide_states
+        )
         self._searched: tuple[Model, Chain] | None = None
+        self._is_linear, self._leeway = False, _NEARBY
         self._expected: list[Model] = []
         self._surveys: dict[Model, Survey] = {}
 
@@ -63,13 +70,13 @@ class MasterEquation:
         """Say which parameters `solve` will get, in order, so that their fixed points are sought together."""
         self._expected, last = [], self._searched[0] if self._searched else None
         for model in map(self.model.with_parameters, settings):
-            if not last or not _nearby(last, model):
+            if not last or not self._nearby(last, model):
                 self._expected.append(last := model)
 
     def solve(self, parameters: Mapping[str, float] | None = None) -> Solution:
         """With some of the model's parameters replaced. Nearby values reuse the states and their order."""
         model = self.model.with_parameters(parameters) if parameters else self.model
-        if self._searched and _nearby(self._searched[0], model):
+        if self._searched and self._nearby(self._searched[0], model):
             return self.follow(model)
         if model not in self._surveys and model in self._expected:
             del self._expected[: self._expected.index(model)]
@@ -84,14 +91,23 @@ class MasterEquation:
         """
         chain = chain_of(model, population=self.sampling == "population")
         if self._searched and model.initial != self._searched[0].initial:  # conserved totals may differ
-            self._solver = ChainSolver(tolerance=self._solver.tolerance, max_states=self._solver.max_states)
+            self._solver.forget()
             self._searched = None
         if survey or not self._searched:
-            self._searched = model, seeded(chain, model, self._solver.max_states, survey)
+            survey = survey or surveys([model])[0]
+            surveyed = seeded(chain, model, self._solver.max_states, survey)
+            refuse_runaway(surveyed)
+            self._searched, self._is_linear = (model, surveyed), survey.equations.first_order
         old = self._searched[1]
-        return self._solver.solve(
+        solution = self._solver.solve(
             replace(chain, seeds=old.seeds, widths=old.widths, start=old.start, confined=old.confined)
         )
+        self._leeway = _NEARBY_IF_LINEAR if self._is_linear and len(solution.states) <= FEW else _NEARBY
+        return solution
+
+    def _nearby(self, old: Model, new: Model) -> bool:
+        pairs = zip(old.parameters.values(), new.parameters.values(), strict=True)
+        return old.initial == new.initial and all(abs(a - b) <= self._leeway * abs(a) for a, b in pairs)
 
 
 def require_stationary(model: Model) -> None:
@@ -147,8 +163,3 @@ def chain_of(model: Model, *, population: bool = False) -> Chain:
         daughters=partial(daughters, model),
         population=population,
     )
-
-
-def _nearby(old: Model, new: Model) -> bool:
-    pairs = zip(old.parameters.values(), new.parameters.values(), strict=True)
-    return old.initial == new.initial and all(abs(a - b) <= _NEARBY * abs(a) for a, b in pairs)

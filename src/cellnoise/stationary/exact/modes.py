@@ -11,7 +11,7 @@ import numpy as np
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.dense import balance, dwell_times
-from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.graph import Graph, closed_classes
 
 SMALLEST_RATE = 1e-280
 _MOST_PINS = 4000
@@ -53,17 +53,16 @@ def exchange(graph: Graph, pins: Integers, shapes: Floats) -> Floats:
     return rates
 
 
-def weigh(graph: Graph, pins: Integers, rates: Floats, leaks: Floats, start: int | None) -> Weights:
-    """Weights for one lineage. `start` is the initial state's place among the pins."""
+def weigh(graph: Graph, pins: Integers, shapes: Floats) -> Weights:
+    """Weights for one lineage, from the same arguments as `exchange`."""
     if len(pins) == 1:
         return Weights(np.ones(1))
-    rates = np.where(rates > SMALLEST_RATE, rates, 0)
-    classes = sorted(_closed(rates), key=lambda members: leaks[members].sum())
-    for at in reversed(range(len(classes))):  # a class may seem closed only because the set is too small
-        if len(classes) > 1 and graph.outflow[own := pins[classes[at][0]]]:
-            others = pins[[members[0] for members in classes[:at] + classes[at + 1 :]]]
-            if not graph.never_reaches(own, others):
-                del classes[at]
+    rates = exchange(graph, pins, shapes)
+    rates[~(rates > SMALLEST_RATE)] = 0
+    leaks = np.pad(shapes @ graph.leaking, (0, len(pins) - len(shapes)))
+    initial = graph.chain.start
+    start = None if initial is None else int(np.argmax((graph.states[pins] == initial).all(axis=1)))
+    classes = _final_classes(graph, pins, rates, leaks)
     ends = [(members, balance(rates[np.ix_(members, members)])) for members in classes]
     tops = [members[within.argmax()] for members, within in ends]
     rest = np.delete(np.arange(len(pins)), tops)
@@ -94,13 +93,16 @@ def weigh(graph: Graph, pins: Integers, rates: Floats, leaks: Floats, start: int
     return Weights(weights, slowest, passing, waiting, int(np.count_nonzero(shares)), any(home))
 
 
-def _closed(rates: Floats) -> list[Integers]:
-    """The classes of pins that no rate leaves."""
-    from scipy.sparse.csgraph import connected_components
-
-    linked = rates > 0
-    if linked.sum() == len(rates) * (len(rates) - 1):
+def _final_classes(graph: Graph, pins: Integers, rates: Floats, leaks: Floats) -> list[Integers]:
+    """The classes of pins that no rate leaves, and that no rate would leave in a larger set of states."""
+    if np.count_nonzero(rates) == len(rates) * (len(rates) - 1):
         return [np.arange(len(rates))]
-    count, classes = connected_components(linked, connection="strong")
-    leaving = (linked & (classes[:, None] != classes)).any(axis=1)
-    return [np.flatnonzero(classes == label) for label in np.delete(np.arange(count), classes[leaving])]
+    labels = closed_classes(rates > 0)
+    classes = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
+    classes.sort(key=lambda members: leaks[members].sum())
+    for at in reversed(range(len(classes))):
+        if len(classes) > 1 and graph.outflow[own := pins[classes[at][0]]]:
+            others = pins[[members[0] for members in classes[:at] + classes[at + 1 :]]]
+            if not graph.never_reaches(own, others):
+                del classes[at]
+    return classes

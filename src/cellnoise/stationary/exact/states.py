@@ -42,6 +42,10 @@ class StateSet:
         rows[order] = self._rows_of(keys[order])
         return rows
 
+    def firsts(self, states: Integers) -> Integers:
+        """The place at which each different state first appears in `states`."""
+        return np.unique(states @ self._weights, return_index=True)[1]
+
     def targets(self, jumps: Integers) -> Integers:
         """The row to which each jump leads from each state, or -1, at [jump, state]."""
         if self._targets is None:
