@@ -159,6 +159,38 @@ def test_fluctuations_slow_the_mean_response_and_hasten_the_typical_one(name, th
         assert results[1].mode < results[0].mode
 
 
+def test_from_the_steady_state():
+    result = cn.response_times(BIRTH_DEATH, "X >= 15", initial="steady", cells=CELLS, rng=1)
+    start, generator = stats.poisson(10).pmf(np.arange(15)), below(15)
+    for time in (0, 0.5, 3):
+        waiting = (start @ linalg.expm(generator * time)).sum()
+        assert stats.binomtest(int((result.times > time).sum()), CELLS, waiting).pvalue > ALPHA
+    assert abs(result.mean + start @ np.linalg.solve(generator, np.ones(15))) < Z * result.mean_stderr
+
+
+def test_from_the_steady_state_each_cell_matches_its_own_environment():
+    model = BIRTH_DEATH.with_noise(cn.Static("k", stats.gamma(2, scale=5)))
+    result = cn.response_times(
+        model, "X > k + 3 && time >= 2", initial="steady", until=2.5, cells=CELLS, rng=1
+    )
+    rates = stats.gamma(2, scale=5).ppf((np.arange(10_000) + 0.5) / 10_000)
+    at_once = np.isclose(result.times, 2)
+    assert result.times.min() == pytest.approx(2)
+    assert (
+        stats.binomtest(int(at_once.sum()), CELLS, stats.poisson(rates).sf(rates + 3).mean()).pvalue > ALPHA
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [(BIRTH, "do not settle"), (BIRTH_DEATH.replace(events=cn.Event("time >= 1", {"k": 0})), "has events")],
+)
+def test_a_model_without_one_steady_state_cannot_start_in_it(monkeypatch, model, message):
+    monkeypatch.setattr(response, "MAX_EVENTS", 1e4)
+    with pytest.raises(cn.CellNoiseError, match=message):
+        cn.response_times(model, "X >= 15", initial="steady")
+
+
 @pytest.mark.parametrize(
     ("distribution", "mode"),
     [(stats.expon(), 0), (stats.norm(1e6), 1e6), (stats.lognorm(0.7), math.exp(-0.49))],
@@ -201,6 +233,7 @@ def test_every_sample_can_be_shown(tmp_path, times):
         ("X >= 5", {"until": 0}, "until must be above 0"),
         ("X >= 5", {"cells": 0}, "cells must be at least 1"),
         ("X >= 5", {"cells": 1e13}, "fewer cells"),
+        ("X >= 5", {"initial": "stedy"}, "did you mean 'steady'"),
         ("X >= 5", {"initial": {"X": -1}}, "initial"),
     ],
 )

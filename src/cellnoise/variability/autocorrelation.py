@@ -16,7 +16,7 @@ from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation.run import check_model
 from cellnoise.variability.autocorrelation_result import Autocorrelation, Estimates
 from cellnoise.variability.autocorrelation_theory import estimates_from, exact, linear
-from cellnoise.variability.decompose import MAX_EVENTS
+from cellnoise.variability.burn_in import MAX_EVENTS
 from cellnoise.variability.reporters import reporters_of
 
 METHODS = ("auto", "moments", "simulation", "langevin")

@@ -32,6 +32,8 @@ from cellnoise.simulation.mixing import (
 )
 from cellnoise.variability.pairs import Pairs
 
+MAX_EVENTS = 10**7  # by default
+
 _PAIRS, _SCOUTS = 128, 16
 _FIRST_PAIR = 2**40  # far from the environments that are measured
 _MOST_CORRELATION, _PLAIN_CORRELATION = 0.15, 0.6

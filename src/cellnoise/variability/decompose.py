@@ -9,12 +9,12 @@ from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation.run import check_model
+from cellnoise.variability.burn_in import MAX_EVENTS
 from cellnoise.variability.moments import decompose_by_moments
 from cellnoise.variability.reporters import reporters_of
 from cellnoise.variability.result import NoiseDecomposition
 
 METHODS = ("auto", "moments", "simulation", "langevin", "ucna")
-MAX_EVENTS = 10**7
 
 
 def decompose_noise(

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Mapping
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellnoise.model import LogNormalOU, Model
+from cellnoise.kinetics.schedule import schedule_of
+from cellnoise.model import LogNormalOU, Model, Series
 from cellnoise.model.bounds import as_condition
-from cellnoise.model.expressions import Expression
+from cellnoise.model.expressions import TIME, Expression, Name, call, substitute
 from cellnoise.model.operators import evaluate
 from cellnoise.model.parser import Formula
+from cellnoise.model.transforms import unused_name, upstream_of
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.errors import ModelError, located
+from cellnoise.runtime.errors import ConvergenceError, ModelError, located
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import Tick, run_tasks, thread_count
@@ -23,6 +26,9 @@ from cellnoise.simulation.environments import check_environments, knot_spacing
 from cellnoise.simulation.kernel import rows
 from cellnoise.simulation.passage import PassageEngine
 from cellnoise.simulation.run import Population, check_model, drawn_counts, starting_counts
+from cellnoise.variability.burn_in import MAX_EVENTS, find_burn_in
+from cellnoise.variability.pairs import Pairs
+from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.response_result import ResponseTimes
 
 PATIENCE = 1e6  # without `until`: the reactions, changes of a noise source or units on a watched clock
@@ -37,7 +43,7 @@ def response_times(
     *,
     until: float | None = None,
     cells: int = 10_000,
-    initial: Mapping[str, ArrayLike] | Population | None = None,
+    initial: Mapping[str, ArrayLike] | Population | Literal["steady"] | None = None,
     rng: Seed = None,
     threads: int | None = None,
 ) -> ResponseTimes:
@@ -48,8 +54,8 @@ def response_times(
     until: when to stop waiting. Cells that have not responded by then are censored. By default the run
         goes on until every cell has responded, or those left have fired a million reactions each
         or have reached a like limit on the clock; the result's `until` says where it stopped.
-    initial: counts that replace the model's, each one number or one for every cell; or a Distribution to
-        draw them from, whatever each cell's extrinsic noise.
+    initial: counts that replace the model's, each one number or one for every cell; a Distribution to
+        draw them from, whatever each cell's extrinsic noise; or "steady", for the model's steady state.
     rng: a seed or a NumPy generator. Cell i depends on the seed and on i alone.
     """
     check_model(model)
@@ -58,13 +64,19 @@ def response_times(
     until = None if until is None else checks.positive("until", until)
     cells = checks.whole_number("cells", cells, at_least=1)
     seed, threads = resolve_seed(rng), thread_count(threads)
-    check_environments(model, cells, until or 0.0)
+    burn_in, follows_clock = 0.0, TIME.name in test.names
+    if isinstance(initial, str):
+        checks.choice("initial", initial, ["steady"])
+        with located("initial='steady'"):
+            burn_in = _burn_in(model, test, seed, threads)
+        (model, test), initial = _delayed(model, test, burn_in), None
+    check_environments(model, cells, burn_in + (until or 0.0))
     model, counts = starting_counts(model, drawn_counts(initial, seed, cells), cells, whole=True)
 
-    run = _Run(PassageEngine(model, test), cells, counts, seed, threads)
+    run = _Run(PassageEngine(model, test), cells, counts, seed, threads, burn_in)
     if until is None:
         with progress.part(_STAGE):
-            until = _wait_for_all(run)
+            until = _wait_for_all(run, _latest(model, follows_clock if burn_in else run.engine.program.timed))
     else:
         run.advance(until)
     return ResponseTimes(
@@ -86,14 +98,52 @@ def _condition(model: Model, given: Formula) -> Expression:
     return test
 
 
+def _burn_in(model: Model, test: Expression, seed: int, threads: int) -> float:
+    """A time after which all that bears on the condition has forgotten its start."""
+    has_series = any(isinstance(source, Series) for source in model.noise)
+    has_period = model.division and model.division.period
+    if model.events or has_series or has_period or any(TIME.name in f.names for f in model.formulas):
+        raise ModelError(
+            "the model has events or follows the clock, so it is unclear which steady state is meant; "
+            "give initial=steady_state(...) of the model as it is before the change"
+        )
+    model = upstream_of(model, [test])
+    watched = [name for name in model.species if name in test.names and name not in model.boundary]
+    if not watched:
+        return 0.0
+    pairs = Pairs(Reporters(watched[0], model, Name(watched[0])), seed, threads)
+    try:
+        return find_burn_in(pairs, schedule_of(model), MAX_EVENTS).length
+    except ConvergenceError as error:
+        raise ConvergenceError(
+            "the runs do not settle in one steady state, as when a switch is stuck or a species grows for "
+            "ever or dies out; give initial=steady_state(model), or the counts to start from"
+        ) from error
+
+
+def _delayed(model: Model, test: Expression, delay: float) -> tuple[Model, Expression]:
+    """The condition, on a clock that starts late. As a parameter, the delay needs no kernel of its own."""
+    start = Name(unused_name(model, "burn_in"))
+    model = model.replace(parameters=model.arguments()["parameters"] | {start.name: delay})
+    return model, call(
+        "&&", call(">=", TIME, start), substitute(test, {TIME.name: call("+", TIME, call("-", start))})
+    )
+
+
 class _Run:
     """Every cell's response time so far, and the state of those that are still waiting."""
 
     def __init__(
-        self, engine: PassageEngine, cells: int, counts: Mapping[str, Floats], seed: int, threads: int
+        self,
+        engine: PassageEngine,
+        cells: int,
+        counts: Mapping[str, Floats],
+        seed: int,
+        threads: int,
+        burn_in: float,
     ) -> None:
         require_memory(24 * cells * len(engine.build.offsets), "ask for fewer cells")
-        self.engine, self._threads = engine, threads
+        self.engine, self._threads, self._burn_in = engine, threads, burn_in
         self.times, self.fired = np.full(cells, math.inf), 0
         self.numbers: Integers = np.arange(cells)
         self.waiting = engine.start(seed, self.numbers, counts=counts)
@@ -104,7 +154,12 @@ class _Run:
 
         def carry(share: range, tick: Tick) -> Floats:
             part = slice(share.start, share.stop)
-            return self.engine.passage_times(Cells(cells.states[part], cells.weights[part]), until, tick)
+            return (
+                self.engine.passage_times(
+                    Cells(cells.states[part], cells.weights[part]), self._burn_in + until, tick
+                )
+                - self._burn_in
+            )
 
         shares = self.engine.split(len(self.numbers), 1, self._threads)
         times = np.concatenate(run_tasks(_STAGE, [partial(carry, share) for share in shares], self._threads))
@@ -115,24 +170,25 @@ class _Run:
             self.numbers, self.waiting = self.numbers[left], Cells(cells.states[left], cells.weights[left])
 
 
-def _wait_for_all(run: _Run) -> float:
+def _wait_for_all(run: _Run, latest: float) -> float:
     """Lengthen the run until no cell is waiting, or waiting is futile or too dear. Returns its length."""
-    until, latest = _EARLIEST, _latest(run.engine)
-    while True:
+    until = _EARLIEST
+    run.advance(0.0)
+    before = run.fired / len(run.times)  # in any burn-in
+    while len(run.numbers):
         until = min(until, latest)
         run.advance(until)
-        if not len(run.numbers):
-            return until
-        fired, next_move = run.waiting.fired.mean(), run.waiting.header(rows.PROPOSED).min()
-        if until == latest or fired >= PATIENCE or next_move == math.inf:
-            return until
-        until *= 16 if fired < 16 else 2
+        if len(run.numbers):
+            fired, next_move = run.waiting.fired.mean() - before, run.waiting.header(rows.PROPOSED).min()
+            if until == latest or fired >= PATIENCE or next_move == math.inf:
+                break
+            until *= 16 if fired < 16 else 2
+    return until
 
 
-def _latest(engine: PassageEngine) -> float:
+def _latest(model: Model, follows_clock: bool) -> float:
     """Following the clock is work too, even in a cell where no reaction fires."""
-    model = engine.model
     limits = [PATIENCE * knot_spacing(source) for source in model.noise if isinstance(source, LogNormalOU)]
     if model.division and model.division.period:
         limits.append(MOST_PERIODS * float(evaluate(model.expand(model.division.period), model.parameters)))
-    return min([*limits, PATIENCE if engine.program.timed else 1e300])
+    return min([*limits, PATIENCE if follows_clock else 1e300])
