@@ -9,7 +9,6 @@ def exact(mean, intrinsic_variance, extrinsic_variance=0.0):
 
 
 def assert_agrees(result, expected):
-    """The mean and each η² lie within five standard errors plus 0.5%. Prints the z-scores."""
+    """The mean and each η² lie within five standard errors plus 0.5%."""
     misses, errors = np.subtract(result.squared, expected), np.array(result.squared_stderr)
-    print("z:", (misses / errors).round(2))
     assert (abs(misses) <= 5 * errors + 0.005 * np.abs(expected)).all(), (result.squared, errors, expected)

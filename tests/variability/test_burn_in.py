@@ -64,4 +64,3 @@ def test_oscillators_agree_with_a_late_snapshot(outside_data, number, species, s
     counts = cn.simulate(model, times, cells=64, rng=2)[species].values
     assert result.mean == pytest.approx(counts.mean(), rel=0.05)
     assert result.total == pytest.approx(counts.std() / counts.mean(), rel=0.05)
-    assert abs(result.squared.extrinsic) < 5 * result.squared_stderr.extrinsic

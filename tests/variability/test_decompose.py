@@ -20,6 +20,7 @@ def test_poisson_noise_is_all_intrinsic(mean, start, rtol):
     result = noise(BIRTH_DEATH.with_parameters(ks=mean).with_initial(X=start), rtol=rtol)
     assert_agrees(result, exact(mean, mean))
     assert max(result.squared_stderr[1:]) <= rtol * result.squared.total
+    assert result.extrinsic == result.stderr.extrinsic == 0
 
 
 def test_a_start_a_million_times_too_high_is_forgotten():
@@ -39,6 +40,14 @@ def test_a_static_decay_rate(shape, rtol):
     lifetime = stats.invgamma(shape)
     result = noise(BIRTH_DEATH.with_noise(cn.Static("kd", stats.gamma(shape))), rtol=rtol)
     assert_agrees(result, exact(10 * lifetime.mean(), 10 * lifetime.mean(), 100 * lifetime.var()))
+
+
+def test_rare_excursions_are_sought_out_and_weighted_back():
+    model = BIRTH_DEATH.with_noise(cn.LogNormalOU("ks", cv=1.5, tau=5))
+    result = noise(model, rtol=0.03)
+    assert_agrees(result, cn.decompose_noise(model, "X", "moments").squared)
+    # Taken as they come, the runs would need ten times as long for this error.
+    assert result.details["duration"] < 5e5
 
 
 def test_a_rule_as_the_reporter_beside_a_counter_that_grows_for_ever():

@@ -9,6 +9,7 @@ from variability.agreement import assert_agrees, exact
 from variability.gene_moments import TABLE, exact_gene_noise
 
 import cellnoise as cn
+from cellnoise.variability import sampling
 
 SOURCES = [(1, 1e3), (1, 1e4), (2, 1e3)]  # cv and tau
 ENTRIES = {
@@ -54,12 +55,15 @@ def test_a_static_source():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("tau", [0.5, 1e4])
-def test_intervals_cover_the_exact_value(tau):
-    model = cn.example("birth-death").with_noise(cn.LogNormalOU("ks", cv=1, tau=tau))
+@pytest.mark.parametrize(("level", "tau"), [(10, 0.5), (10, 1e4), (0.5, 15)])
+def test_intervals_cover_the_exact_value_with_the_few_runs_of_a_costly_model(monkeypatch, level, tau):
+    monkeypatch.setattr(sampling, "_CHEAP_EVENTS", 0)
+    model = (
+        cn.example("birth-death").with_parameters(ks=level).with_noise(cn.LogNormalOU("ks", cv=1, tau=tau))
+    )
     # The log-normal autocovariance is a sum of exponentials, each filtered by the decay.
     shared = sum(math.log(2) ** n / math.factorial(n) / (1 + n / tau) for n in range(1, 20))
-    mean, *squares = exact(10, 10, 100 * shared)
+    mean, *squares = exact(level, level, level**2 * shared)
     expected, held = np.array([mean, *np.sqrt(squares)]), np.zeros(4)
     for seed in range(200):
         result = cn.decompose_noise(model, "X", "simulation", rtol=0.05, rng=seed, threads=1)

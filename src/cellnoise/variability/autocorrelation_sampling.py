@@ -122,7 +122,7 @@ class _Measurement:
         self.times, readings = np.unique(np.add.outer(origins, self.lags), return_inverse=True)
         self._readings = readings.reshape(_ORIGINS, -1)
         self._sums = np.zeros((_GROUPS, 3, len(self.lags)))
-        self.tally = Tally(centre=found.level)
+        self.tally, self._is_all_intrinsic = Tally(centre=found.level), pairs.reporters.are_independent
 
     def until(self, rtol: float) -> tuple[Estimates, Estimates]:
         """Add pairs until no point of the curves has a standard error above `rtol`."""
@@ -213,6 +213,8 @@ class _Measurement:
 
         level, level_products, gap_products = means
         intrinsic, extrinsic = 2 * gap_products, level_products - level[0] * level - gap_products
+        if self._is_all_intrinsic:
+            intrinsic, extrinsic = intrinsic + extrinsic, np.zeros_like(extrinsic)
         variance = intrinsic[0] + extrinsic[0]
         if not variance > 0:
             raise ConvergenceError(

@@ -1,12 +1,10 @@
 """Errors and 95% intervals for figures that are smooth functions of two reporters' moments.
 
 The bootstrap is studentized: each resample is scaled by its own standard error. That is not enough for a
-long tail, where much of the variance lies in cells brighter than any that a usual sample holds. So the
-cells are resampled a second time with the brightest replaced by a fitted log-normal tail, and an interval
-spans both answers. A short tail makes them nearly the same.
+long tail, so the cells are resampled a second time with the brightest replaced by their fitted tail, and an
+interval spans both answers. A short tail makes them nearly the same.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -15,14 +13,13 @@ import numpy as np
 
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.executors import Executor, map_on
+from cellnoise.variability.tails import FEWEST_IN_A_TAIL, REPLICAS, fitted_tail, largest, tail_places
 
 Statistic = Callable[[Floats], Floats]  # from ⟨a⟩, ⟨b⟩, ⟨a²⟩, ⟨ab⟩ and ⟨b²⟩, on the first axis
 
-_FEWEST_BRIGHT, _MOST_BRIGHT = 3, 200
-_DIMMEST_BRIGHT = 0.5  # of the mean; nearer to 0, a logarithm mostly shows the background
-_OUTLYING = 64  # other cells that are drawn one by one; the sums of the rest are as good as normal
-_TAIL_CELLS_EACH = 64  # that stand for one bright cell
-_CAUTION = 1.645  # standard errors added to the tail's width, since a sample that lacks a tail hides that too
+_OUTLYING = (
+    64  # cells that are drawn one by one beside the bright; the sums of the rest are as good as normal
+)
 _RESAMPLES_AT_ONCE = 1000
 _TAILS = (0.975, 0.025)
 
@@ -78,47 +75,26 @@ def bootstrap(
 
 
 def _population(pairs: Floats) -> _Population:
-    cells, levels = pairs.shape[1], pairs.mean(axis=0)
-    most = min(2 * math.isqrt(cells), cells // 3, _MOST_BRIGHT)
-    ranked = _largest(levels, min(most + 1, np.count_nonzero(levels > _DIMMEST_BRIGHT)))
-    bright = pairs[:, ranked[:-1]]
-    fitted = [_fitted_tail(pairs[:, ranked], cells)] if len(ranked) > _FEWEST_BRIGHT else []
+    levels = pairs.mean(axis=0)
+    ranked = tail_places(levels)
+    tails = [pairs[:, ranked[:-1]]]
+    if len(ranked) > FEWEST_IN_A_TAIL:
+        colours = np.tile(tails[0] / levels[ranked[:-1]], REPLICAS)
+        tails.append(colours * fitted_tail(levels[ranked], len(levels)))
 
     others = np.delete(pairs, ranked[:-1], axis=1)
-    far = _largest(((others - 1) ** 2).sum(axis=0), min(_OUTLYING, others.shape[1]))
+    far = largest(((others - 1) ** 2).sum(axis=0), min(_OUTLYING, others.shape[1]))
     a, b = np.delete(others, far, axis=1) - 1
     of_a, of_b = _rising_powers(a), _rising_powers(b)
     central = np.array([np.einsum("c,c", of_a[i], of_b[j]) for i, j in _POWERS]) / max(len(a), 1)
     variances, axes = np.linalg.eigh(central[_PRODUCTS] - np.outer(central[:5], central[:5]))
     return _Population(
-        np.array([bright.shape[1], len(far), len(a)]),
-        [_powers(tail) for tail in (bright, *fitted)],
+        np.array([len(ranked) - 1, len(far), len(a)]),
+        [_powers(tail) for tail in tails],
         _powers(others[:, far]),
         central,
         axes * np.sqrt(np.maximum(variances, 0)) @ axes.T,
     )
-
-
-def _fitted_tail(ranked: Floats, cells: int) -> Floats:
-    """Cells at even quantiles of a log-normal tail past the last of `ranked`, with the others' colours."""
-    from scipy.special import ndtri
-
-    levels, count = ranked.mean(axis=0), ranked.shape[1] - 1
-    scores = -ndtri((np.arange(count + 1) + 0.625) / (cells + 0.25))
-    # Each step between ranks is exponential, with the width as its mean. The longest are censored, since
-    # they may be gaps between populations.
-    steps = np.sort(np.diff(np.log(levels)) / np.diff(scores))
-    kept = count - max(count // 10, 1)
-    width = np.minimum(steps, steps[kept - 1]).sum() / kept * (1 + _CAUTION / math.sqrt(count))
-    places = np.arange(count * _TAIL_CELLS_EACH)
-    beyond = -ndtri((places + 0.5) / (cells * _TAIL_CELLS_EACH)) - scores[-1]
-    return np.asarray((ranked / levels)[:, places % count] * levels[-1] * np.exp(width * beyond))
-
-
-def _largest(values: Floats, count: int) -> Integers:
-    """Their places, from the largest down."""
-    places = np.argpartition(-values, count - 1)[:count]
-    return places[np.argsort(-values[places])]
 
 
 def _rising_powers(values: Floats) -> list[Floats]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cellnoise.model import Division, Model, Reaction
 from cellnoise.model.events import Assignments
-from cellnoise.model.expressions import Expression, Name, substitute
+from cellnoise.model.expressions import TIME, Expression, Name, substitute
 from cellnoise.model.reactions import Side
 from cellnoise.model.transforms import unused_name, upstream_of
 from cellnoise.runtime import checks
@@ -24,6 +24,13 @@ class Reporters(NamedTuple):
     model: Model
     first: Expression
     second: Expression | None = None
+
+    @property
+    def are_independent(self) -> bool:
+        """Whether they have nothing in common, so that their stationary noise is all intrinsic."""
+        model = self.model
+        is_timed = any(TIME.name in formula.names for formula in (*model.laws, self.first))
+        return not (self.second or model.noise or model.events or model.division or is_timed)
 
 
 def reporters_of(model: Model, species: str, shared: str | Iterable[str] = ()) -> Reporters:

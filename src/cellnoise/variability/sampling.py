@@ -18,15 +18,16 @@ from cellnoise.variability.estimates import Tally, time_sums
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import NoiseDecomposition
+from cellnoise.variability.screening import Screen, is_worth_screening
 
 MAX_TOTAL_EVENTS = 1e13
 
 _BATCH = 32  # environments come in multiples of this, which fill the lanes
 _FEWEST_LONG_RUNS, _FEWEST_SHORT_RUNS = 128, 2048  # for a standard error that can itself be trusted
 _MOST_IN_A_ROUND = 2**18
-_LONGEST_RUN = 32  # in burn-ins
+_LONGEST_RUN, _LONGEST_SCREENED_RUN = 32, 4  # in burn-ins; a long run would dilute its excursions
 _CHEAP_EVENTS = 1e7  # worth spending at any rtol, since few samples give skewed errors
-_FIRST_ROUND_EVENTS = 1e9  # past this, runs are shortened, in case less than the guess will do
+_WORTH_LENGTHENING = 4  # times the first round's runs; if more are needed, longer ones save on burn-in
 _SAMPLES_PER_BURN_IN = 16
 _EVENTS_PER_SAMPLE = 1000  # more samples cost next to nothing, and help when the memory has fast parts
 _MOST_SAMPLES = 4096
@@ -49,7 +50,9 @@ class _Plan(NamedTuple):
     environments: int  # in the first round
     batch: int
     widening: dict[str, float]
+    fast: list[LogNormalOU]  # the sources that change within a run
     is_stationary: bool  # and so the two halves of a run must agree
+    is_pilot: bool  # whose runs could be longer, if it shows that many are needed
 
 
 def decompose_by_simulation(
@@ -60,12 +63,19 @@ def decompose_by_simulation(
     pairs = Pairs(reporters, seed, threads)
     found = BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, schedule, effort.max_events)
     burn_in, events = found.length, found.events
-    for _ in range(3):
-        plan = _plan(model, schedule, burn_in, found.pace, effort)
+
+    def measure(needed: float | None) -> _Measurement:
+        nonlocal events
+        plan = _plan(model, schedule, burn_in, found.pace, effort, needed)
         check_environments(model, None, plan.start + plan.length)
-        measurement = _Measurement(pairs, species, plan, found)
-        measurement.run(effort)
+        measurement = _Measurement(pairs, plan, found)
+        needed = measurement.run(effort)
         events += measurement.events
+        return measure(needed) if needed else measurement
+
+    for _ in range(3):
+        measurement = measure(effort.duration)
+        plan = measurement.plan
         if not measurement.drifts():
             tally = measurement.tally
             details = {
@@ -86,7 +96,10 @@ def decompose_by_simulation(
     )
 
 
-def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort: Effort) -> _Plan:
+def _plan(
+    model: Model, schedule: Schedule, burn_in: float, pace: float, effort: Effort, needed: float | None
+) -> _Plan:
+    """needed: the time to measure in all, if that is known."""
     start = schedule.last_switch + burn_in
     window = effort.window
     if not window and schedule.series_end is not None:
@@ -103,6 +116,9 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort:
     slow = [
         s for s in model.noise if isinstance(s, Static) or (isinstance(s, LogNormalOU) and s.tau > horizon)
     ]
+    fast = [source for source in model.noise if isinstance(source, LogNormalOU) and source not in slow]
+    is_screened = burn_in and any(is_worth_screening(s, _LONGEST_SCREENED_RUN * burn_in) for s in fast)
+    longest = burn_in * (_LONGEST_SCREENED_RUN if is_screened else _LONGEST_RUN)
     fewest = _FEWEST_SHORT_RUNS if slow else _FEWEST_LONG_RUNS
     batch = math.lcm(_BATCH, *(len(source.paths) for source in model.noise if isinstance(source, Series)))
     if window:
@@ -110,9 +126,7 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort:
     elif slow:
         length = burn_in / 2
     else:
-        cheap, affordable = (events / (2 * pace) for events in (_CHEAP_EVENTS, _FIRST_ROUND_EVENTS))
-        likely_need = effort.duration or min(max(burn_in / effort.rtol**2 / 2, cheap), affordable)
-        length = min(max(likely_need / fewest, burn_in), _LONGEST_RUN * burn_in)
+        length = min(max((needed or _CHEAP_EVENTS / (2 * pace)) / fewest, burn_in), longest)
     environments = fewest
     if effort.duration:
         environments = max(math.ceil(effort.duration / length - 1e-9), _FEWEST_LONG_RUNS)
@@ -125,7 +139,8 @@ def _plan(model: Model, schedule: Schedule, burn_in: float, pace: float, effort:
         length = _round_up(length / schedule.cycle, 2) * schedule.cycle
     samples = _SAMPLES_PER_BURN_IN * length / burn_in if burn_in else 256
     samples = _round_up(min(max(samples, pace * length / _EVENTS_PER_SAMPLE, 8), _MOST_SAMPLES), 2)
-    return _Plan(start, length, samples, environments, batch, _widening(slow), not window)
+    is_pilot = not (needed or window or slow) and 2 * length < longest
+    return _Plan(start, length, samples, environments, batch, _widening(slow), fast, not window, is_pilot)
 
 
 def _widening(slow: list[Static | LogNormalOU]) -> dict[str, float]:
@@ -142,38 +157,50 @@ def _round_up(value: float, unit: int) -> int:
 class _Measurement:
     """Runs of one plan, in more and more environments."""
 
-    def __init__(self, pairs: Pairs, species: str, plan: _Plan, found: BurnIn) -> None:
-        self._pairs, self._species, self._plan = pairs, species, plan
-        self.tally, self.events = Tally(centre=found.level), 0
+    def __init__(self, pairs: Pairs, plan: _Plan, found: BurnIn) -> None:
+        self._pairs, self._species, self.plan = pairs, pairs.reporters.species, plan
+        self.tally, self.events = (
+            Tally(found.level, plan.is_stationary and pairs.reporters.are_independent),
+            0,
+        )
         self._counts = found.shortcut
         self.reporters = np.empty((0, 2))
+        end = plan.start + plan.length
+        self._screen = Screen(pairs, plan.fast, plan.start, end, 2 * found.pace * end, plan.environments)
 
     def drifts(self) -> bool:
-        return self._plan.is_stationary and self.tally.drift() > _MOST_DRIFT
+        return self.plan.is_stationary and self.tally.drift() > _MOST_DRIFT
 
-    def run(self, effort: Effort) -> None:
-        wanted, first_guess = self._plan.environments, 0.0
+    def run(self, effort: Effort) -> float | None:
+        """Finish, or else return the time that a plan with longer runs should measure."""
+        wanted, first_guess = self.plan.environments, 0.0
         while self.tally.units < wanted:
             done = self.tally.units
             # A guess from few runs is rough, so it is looked at again on the way.
             most = _MOST_IN_A_ROUND if effort.duration or not done else min(7 * done, _MOST_IN_A_ROUND)
-            count = _round_up(min(wanted - done, most), self._plan.batch)
+            count = _round_up(min(wanted - done, most), self.plan.batch)
             share = (done / wanted, min((done + count) / wanted, 1)) if done or effort.duration else ()
             with progress.part("Measuring", *share):
                 self._add(count)
             if self.tally.mean == 0:
                 raise ConvergenceError(f"the mean of {self._species} is 0, so its noise is not defined")
             if self.drifts():
-                return
+                break
             if not effort.duration:
                 wanted = self._needed(effort.rtol)
                 first_guess = first_guess or wanted
+            if self.plan.is_pilot and wanted > _WORTH_LENGTHENING * self.plan.environments and not done:
+                return wanted * self.plan.length
             self._check_reachable(wanted, first_guess, effort)
+        return None
 
     def _needed(self, rtol: float) -> int:
         values, errors = self.tally.estimates()
-        excess = max(errors[1:]) / (rtol * values.total) if values.total > 0 else 0.0
-        return math.ceil(1.1 * excess**2 * self.tally.units) if excess > 1 else self.tally.units
+        if values.total <= 0 or max(errors[1:]) <= rtol * values.total:
+            return self.tally.units
+        # The allowance for skewness fades as runs are added, so a guess that kept it would overshoot.
+        excess = max(self.tally.estimates(allow_for_skewness=False)[1][1:]) / (rtol * values.total)
+        return math.ceil(max(1.1 * excess**2, 1.2) * self.tally.units)
 
     def _check_reachable(self, wanted: int, first_guess: float, effort: Effort) -> None:
         events = self.events / self.tally.units * wanted
@@ -190,17 +217,17 @@ class _Measurement:
             )
 
     def _add(self, count: int) -> None:
-        pairs, plan = self._pairs, self._plan
-        numbers = self.tally.units + np.arange(count)
+        pairs, plan = self._pairs, self.plan
+        numbers, weights = self._screen.take(count)
         spacing = plan.length / plan.samples
         times = plan.start + spacing * np.arange(plan.samples)
         late = np.where(np.arange(plan.samples) < plan.samples // 2, -1.0, 1.0)
         kept_times = np.unique(np.linspace(0, plan.samples - 1, math.ceil(_PAIRS_KEPT / count)).astype(int))
-        sums, weights, kept = np.zeros((6, count)), np.empty(count), np.empty((count, len(kept_times), 2))
+        sums, kept = np.zeros((6, count)), np.empty((count, len(kept_times), 2))
 
         def run(share: slice, tick: Tick) -> int:
             cells = pairs.start(numbers[share], self._counts, plan.widening)
-            weights[share] = cells.weights[:: pairs.cells_each]
+            weights[share] *= cells.weights[:: pairs.cells_each]
             # Each pair samples at its own phase, so nothing periodic can fall in step with the samples.
             cells.header(OUTPUT_DELAY)[:] = spacing * seeds.uniforms(
                 pairs.seed, "delay", numbers[share]

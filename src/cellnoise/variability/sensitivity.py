@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from cellnoise.model import LogNormalOU, Model, Series
-from cellnoise.model.expressions import TIME, Name, call
+from cellnoise.model.expressions import Name, call
 from cellnoise.model.noise import Noise
 from cellnoise.model.transforms import unused_name, upstream_of
 from cellnoise.runtime import checks, progress
@@ -74,12 +74,6 @@ def sensitivity(
         baseline = decompose(Probe(()), threads)
     with progress.part("Trying parameters", 1 / len(seeds), 1.0):
         outcomes = dict(zip(probes, attempt_each("", decompose, probes, threads), strict=True))
-    if _has_no_environment(model, settings):  # so the extrinsic noise is known without sampling error
-        baseline = dataclasses.replace(
-            baseline,
-            squared=baseline.squared._replace(extrinsic=0.0),
-            squared_stderr=baseline.squared_stderr._replace(extrinsic=0.0),
-        )
     return tabulate(baseline, outcomes, {"cv": noise.cv, "tau": noise.tau, "seed": seed})
 
 
@@ -102,12 +96,6 @@ def _relaxation_time(model: Model, species: str) -> float:
             "the rate equations give no relaxation time to use as the fluctuations' lifetime; give tau"
         )
     return time
-
-
-def _has_no_environment(model: Model, settings: dict[str, Any]) -> bool:
-    is_timed = any(TIME.name in formula.names for formula in model.formulas)
-    has_more = settings.get("shared") or settings.get("window") is not None
-    return not (model.noise or model.events or model.division or is_timed or has_more)
 
 
 def _probed(model: Model, probe: Probe, noise: LogNormalOU) -> Model:
