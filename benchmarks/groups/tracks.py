@@ -33,3 +33,7 @@ def run():
             others = {"pandas, read and sort only": best_of(partial(read_and_sort, path))[0]}
             ours = best_of(partial(cn.read_tracks, path))[0]
             yield Row(f"{cells:,} tracks, {len(table):,} rows {order}", ours, "s", others)
+        values = np.random.default_rng(1).lognormal(5, 1, (100, 10**4)).round(3)
+        pd.DataFrame(values).add_prefix("cell ").rename_axis("frame").to_csv(path)
+        others = {"pandas, read and sort only": best_of(partial(pd.read_csv, path))[0]}
+        yield Row("10,000 tracks, a column each", best_of(partial(cn.read_tracks, path))[0], "s", others)

@@ -1,6 +1,7 @@
 """Inputs that are nearly right, each drawn from a `random.Random`."""
 
 import re
+from pathlib import Path
 
 from cellnoise.model.operators import OPERATORS
 
@@ -30,6 +31,11 @@ NUMBERS += ["9" * 400, "9" * 5000]
 SIGNS = [*" \t\n\r\0\x1b,;:=.-+*/^%$#()[]{}<>!|&'\"\\µ−→\ufeff\u2028İ", "", "->", "time", "not", "log"]
 _PIECE = re.compile(r"\d+(?:\.\d*)?(?:e-?\d+)?|\w+|.", re.DOTALL)
 _FUNCTIONS = [name for name in OPERATORS if name.isidentifier()]
+
+
+def written(name, content):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
 
 
 def mutated(rng, text):

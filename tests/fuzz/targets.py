@@ -1,24 +1,18 @@
-"""For each parser, a function that makes one input in the current folder and uses it as a user would."""
+"""For each of our parsers, a function that makes an input in the current folder and uses it."""
 
 import bz2
 import gzip
 import io
 import lzma
 import zipfile
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from fcs_files import fcs
-from fuzz.inputs import NUMBERS, damaged, formula, mutated, with_values
-from typer.testing import CliRunner
+from fuzz.inputs import NUMBERS, damaged, formula, mutated, with_values, written
 
 import cellnoise as cn
-from cellnoise.cli.app import app
 from cellnoise.formats import toml
 from cellnoise.formats.tables import numeric_column, read_table
 from cellnoise.measurements import time_units
@@ -30,7 +24,6 @@ from cellnoise.model.reactions import Reaction
 from cellnoise.model.transforms import with_levels_apart
 from cellnoise.simulation.methods import builder
 from cellnoise.simulation.program import Program
-from cellnoise.variability.result import Figures, NoiseDecomposition
 
 LINES = ["bind: 2 A + $B -> 3*A; k*A*(A - 1)/2", "∅ → A; k/(1 + (B/10)^2)", "A + 1000000 B => ; max(k, 1)"]
 MODEL = """\
@@ -81,50 +74,7 @@ TABLES = [
     "cell\t0\t5\t10\na\t1\t2\t3\nb\t4\t\t2\n",
     "1 2\n3 4\n",
 ]
-_ODE = "simulate gene --method ode"
-COMMANDS = [
-    (f"{_ODE} --until 1", "--fluctuate", "v0,d0:cv=1,tau=10,correlation=0.5"),
-    ("simulate gene --until 1", "--fluctuate", "v0:cv=1,tau=10"),
-    ("simulate gene --until 1", "--set", "v0=1,d0=2"),
-    ("simulate gene --until 1", "--initial", "P=100"),
-    ("simulate gene --until 1", "--species", "P,M"),
-    ("simulate gene --until 1", "--points", "3"),
-    ("simulate gene --until 1", "--cells", "3"),
-    ("simulate gene --until 1", "--seed", "3"),
-    ("simulate gene --until 1", "--threads", "1"),
-    ("simulate gene --until 1", "--system-size", "1"),
-    ("simulate gene --until 1 --method langevin", "--additive", "P=0.5"),
-    ("simulate gene --until 1 --method langevin", "--step", "0.5"),
-    ("simulate gene", "--times", "0,1,2"),
-    ("simulate gene", "--until", "1"),
-    (f"{_ODE} --until 1", "--initial", "P=0.5"),
-    (_ODE, "--times", "0,1,2"),
-    (f"{_ODE} --until 1", "--set", "v0=1,d0=2"),
-    ("noise gene --species P --method moments", "--fluctuate", "v0:cv=1,tau=10"),
-    ("noise gene --species P --method moments", "--set", "v0=1,d0=2"),
-    ("response gene --until 1", "--condition", "P >= 5 && time > 0.5"),
-    ("sweep gene --analysis simulate --until 1", "--over", "v0=1:2:3:log"),
-    ("sweep gene --analysis simulate --until 1", "--over", "v0=1:2:3"),
-    ("sweep gene --analysis simulate --until 1 --fluctuate v0:cv=1,tau=1", "--over", "v0.cv=1,2"),
-    ("sweep gene --analysis simulate --until 1 --fluctuate v0:cv=1,tau=1", "--over", "noise.on=k0,v0+d0"),
-    ("sweep gene --analysis simulate --over v0=1,2", "--with", "times=0,1"),
-    ("flow a.fcs", "--gate", "X=1:20"),
-    ("flow a.fcs", "--gate", "X,Y=50%"),
-    ("flow a.fcs", "--gate", "X,Y=0:0,90:0,90:60"),
-    ("flow a.fcs --channel X", "--threshold", "5"),
-    ("flow a.fcs", "--data-set", "1"),
-    ("tracks a.csv", "--time-step", "15 min"),
-    ("tracks a.csv --time-step 15min", "--time-unit", "hours"),
-    ("tracks a.csv --time-step 15min", "--max-gap", "1 h"),
-    ("tracks a.csv", "--header", "1"),
-    ("tracks a.csv", "--cell", "cell,parent"),
-]
-_EVENTS = {"X": range(1, 31), "Y": [7 * n % 31 for n in range(30)], "Time": range(30)}
-
-
-def written(name, content):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
+EVENTS = {"X": range(1, 31), "Y": [7 * n % 31 for n in range(30)], "Time": range(30)}
 
 
 def use(model, method="lanes"):
@@ -189,7 +139,7 @@ def _zipped():
 
 @cache
 def _workbook():
-    pd.DataFrame(_EVENTS).to_excel(content := io.BytesIO(), index=False)
+    pd.DataFrame(EVENTS).to_excel(content := io.BytesIO(), index=False)
     return content.getvalue()
 
 
@@ -211,46 +161,9 @@ def flow_files(rng):
     for key in rng.sample(list(sound), rng.randrange(3)):
         keywords[key] = rng.choice([None, rng.choice(NUMBERS[:-1]), mutated(rng, sound[key])[:200]])
     offsets = rng.choice(["both", "text", "header"])
-    content = fcs(_EVENTS, kind=kind, bits=bits, offsets=offsets, **keywords)
+    content = fcs(EVENTS, kind=kind, bits=bits, offsets=offsets, **keywords)
     if rng.random() < 0.5:
         end = rng.choice([58, 400, len(content)])
         content = damaged(rng, content[:end]) + content[end:]
     repr(sample := cn.read_flow(written("input.fcs", content)))
     repr(sample.compensate().gate_density("X", "Y") if rng.random() < 0.2 else sample.compensate())
-
-
-@cache
-def _saved(kind, suffix):
-    runs = xr.Dataset({"P": (("cell", "time"), np.ones((2, 3), int))}, {"time": [0.0, 1, 2]}, {"seed": 1})
-    figures = Figures(1000.1, 0.16, 0.01, 0.17)
-    results = {
-        "runs": lambda: runs,
-        "noise": lambda: NoiseDecomposition("P", figures, figures, "simulation", {"seed": 1}, None, "1"),
-        "tracks": lambda: cn.read_tracks(written("a.csv", TABLES[0])),
-    }
-    cn.save(results[kind](), f"sound{suffix}")
-    return Path(f"sound{suffix}").read_bytes()
-
-
-def saved_results(rng):
-    suffix = rng.choice([".nc", ".csv", ".csv", ".json", ".json"])
-    content = _saved(rng.choice(["noise", "tracks"] + ["runs"] * (suffix != ".json")), suffix)
-    content = damaged(rng, content) if suffix == ".nc" else mutated(rng, content.decode())
-    repr(cn.load_result(written(f"input{suffix}", content)))
-
-
-class _Accepted(BaseException):
-    """The options were read, and compiling would come next."""
-
-
-def options(rng):
-    command, option, sound = rng.choice(COMMANDS)
-    arguments = [*command.split(), option, mutated(rng, sound).replace("\0", "")]  # no shell can pass NUL
-    written("input", repr(arguments))
-    written("a.csv", TABLES[0])
-    written("a.fcs", fcs(_EVENTS))
-    with suppress(_Accepted), mock.patch("cellnoise.simulation.cache.compiled_module", side_effect=_Accepted):
-        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-        errors = [line for line in result.stderr.splitlines() if line.startswith("Error: ")]
-        assert len(errors) == (result.exit_code != 0)
-        assert "out of memory" not in result.stderr

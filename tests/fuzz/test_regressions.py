@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 pytest.importorskip("resource")
 
+from fuzz.exchange import LEVEL_2, LEVEL_3
 from fuzz.limits import capped
 
 import cellnoise as cn
@@ -95,6 +96,42 @@ def test_odd_toml_values_are_refused(text, message, tmp_path):
     (tmp_path / "a.toml").write_text(text)
     with pytest.raises(cn.CellNoiseError, match=message):
         cn.load(tmp_path / "a.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LEVEL_2.replace(' version="4"', ""), "do not go together"),
+        (LEVEL_2.replace('version="4"', 'version="1"'), "do not go together"),
+        (LEVEL_2.replace("<sbml", '<sbml xmlns:x="http://www.sbml.org/sbml/level1"'), "two levels"),
+        (LEVEL_3.replace("<ci> x </ci>", "<cn> 1 </cn>", 1), "needs a name of its own"),
+        (LEVEL_3.replace("<ci> x </ci>", "<ci> y </ci>"), "needs a name of its own"),
+    ],
+    ids=["no version", "another version", "two namespaces", "a number for an argument", "an argument twice"],
+)
+def test_malformed_sbml_is_refused(text, message, tmp_path):
+    (tmp_path / "a.xml").write_text(text)
+    with pytest.raises(cn.ModelError, match=message):
+        cn.load(tmp_path / "a.xml")
+
+
+def test_a_tiny_system_size_overflows_quietly(tmp_path):
+    model = cn.Model(["A -> B; A*(A - 1)", "-> A; 1"])
+    cn.save(model, path := tmp_path / "a.xml")
+    path.write_text(path.read_text().replace('reversible="false"', 'reversible="true"'))
+    assert cn.load(path, system_size=1e-320).initial == {"A": 0, "B": 0}
+
+
+def test_nested_remainders_are_not_written_out_without_end(tmp_path):
+    with pytest.raises(cn.ModelError, match="limit"):
+        cn.save(cn.Model("-> A; " + "(" * 28 + "A" + " % 3)" * 28), tmp_path / "a.xml")
+
+
+def test_a_result_with_a_mangled_type_is_refused(tmp_path):
+    cn.save(RUNS, path := tmp_path / "a.csv")
+    path.write_text(path.read_text().replace("float64", "f8,,("))
+    with pytest.raises(cn.CellNoiseError, match="changed since"):
+        cn.load_result(path)
 
 
 @pytest.mark.parametrize("text", ["1" * 200_000 + "!", "1" + " " * 200_000 + "!"], ids=["digits", "spaces"])

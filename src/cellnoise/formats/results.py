@@ -86,7 +86,9 @@ def load_result(path: PathLike) -> Any:
         try:
             with np.errstate(invalid="ignore"):  # pandas tries a cast before it refuses a value
                 return _as_saved(readers[file.suffix.lower()](file))
-        except (OSError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError):
+        except (CellNoiseError, MemoryError, ImportError):
+            raise
+        except Exception:  # a changed entry can trip four libraries and any class of result, each in its way
             raise CellNoiseError(_NOT_A_RESULT) from None
 
 
@@ -99,7 +101,9 @@ def _as_saved(dataset: xr.Dataset) -> Any:
     if not (isinstance(kind, type) and issubclass(kind, Result)):
         raise CellNoiseError(f"unknown kind of result {reprlib.repr(name)}; upgrade cellnoise to open it")
     result = kind.from_dataset(dataset)
-    repr(result)  # figures that were changed by hand would otherwise fail only when they are shown
+    # Figures that were changed by hand would otherwise fail only when they are shown.
+    repr(result)
+    result.to_dict()
     return result
 
 

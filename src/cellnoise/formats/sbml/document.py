@@ -13,6 +13,11 @@ MAX_NESTING = 400
 MAX_ARGUMENTS = 5_000
 
 MATHML = "http://www.w3.org/1998/Math/MathML"
+_NAMESPACES = {
+    (str(level), str(version)): libsbml.SBMLNamespaces.getSBMLNamespaceURI(level, version)
+    for level, last in ((1, 2), (2, 5), (3, 2))
+    for version in range(1, last + 1)
+}
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _ABOUT_NOTES = range(10401, 10405), range(10801, 10806)  # libsbml's numbers for faults in mere comments
 
@@ -58,10 +63,12 @@ class _Screen:
     def __init__(self) -> None:
         self.children = [0]  # how many each open element has had
         self.open_arguments = 0
+        self.namespaces: set[str] = set()
 
     def check(self, text: str) -> None:
         parser = expat.ParserCreate(namespace_separator=" ")
         parser.StartDoctypeDeclHandler = self.doctype
+        parser.StartNamespaceDeclHandler = lambda _, address: self.namespaces.add(address)
         parser.StartElementHandler = self.start
         parser.EndElementHandler = self.end
         try:
@@ -76,7 +83,7 @@ class _Screen:
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if len(self.children) == 1:
-            self.root(tag.rpartition(" ")[2], attributes)
+            self.root(tag, attributes)
         if len(self.children) > MAX_NESTING:
             raise ModelError(f"the XML nests deeper than the limit of {MAX_NESTING} levels")
         if tag.startswith(MATHML):
@@ -90,10 +97,20 @@ class _Screen:
         self.open_arguments -= self.children.pop()
 
     def root(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag != "sbml":
-            raise ModelError(f"not SBML: the outermost element is <{tag[:40]}>, not <sbml>")
-        if attributes.get("level", "").strip() == "1":
+        namespace, _, name = tag.rpartition(" ")
+        if name != "sbml":
+            raise ModelError(f"not SBML: the outermost element is <{name[:40]}>, not <sbml>")
+        level, version = (attributes.get(key, "").strip() for key in ("level", "version"))
+        if level == "1":
             raise ModelError("SBML level 1 is not supported; export the model as level 2 or 3")
+        # On either of these faults libsbml can abort the process.
+        if namespace != _NAMESPACES.get((level, version)):
+            raise ModelError(
+                f"not valid SBML: level {level[:9]!r}, version {version[:9]!r} and xmlns={namespace[:60]!r} "
+                "do not go together; export the model again"
+            )
+        if level == "2" and len(self.namespaces & {*_NAMESPACES.values()}) > 1:
+            raise ModelError("not valid SBML: <sbml> has the xmlns of two levels or versions; remove one")
         for key, value in attributes.items():
             if key.endswith(" required") and value.strip() in ("true", "1"):
                 address = key.removesuffix(" required")

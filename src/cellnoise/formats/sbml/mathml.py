@@ -204,6 +204,8 @@ class Translator:
             if "sbml.org/annotations/distribution" in definition.getAnnotationString():
                 raise ModelError(f"function {name!r} draws random numbers; use a noise source instead")
             own = {definition.getArgument(at).getName(): slot for at, slot in enumerate(slots)}
+            if None in own or len(own) < len(slots):
+                raise ModelError(f"each argument of function {name!r} needs a name of its own")
             try:
                 self.bodies[name] = self.formula(definition.getBody(), own)
             except ModelError as error:

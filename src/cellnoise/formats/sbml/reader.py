@@ -206,8 +206,9 @@ class _Reader:
         def spread() -> Any:
             return generator.choice([10.0, 1e3, most], _PROBES) ** generator.random(_PROBES) - 1
 
-        counts = {name: np.floor(spread()) / self.quantities.count_of_one(name) for name in self.species}
-        return self.quantities.start | counts | {TIME.name: spread()}
+        with np.errstate(all="ignore"):  # a probe that overflows finds nothing
+            amounts = {name: np.floor(spread()) / self.quantities.count_of_one(name) for name in self.species}
+        return self.quantities.start | amounts | {TIME.name: spread()}
 
     def _goes_negative(self, law: Expression) -> bool:
         """Whether a probe finds a law negative beyond rounding. A run stops at any state that they miss."""

@@ -13,7 +13,8 @@ from cellnoise.formats.sbml.mathml import ELEMENTS
 from cellnoise.measurements.time_units import SECONDS, unit_named
 from cellnoise.model import Event, Model
 from cellnoise.model.bounds import as_condition
-from cellnoise.model.expressions import ONE, TIME, Call, Expression, Name, Number, call, walk
+from cellnoise.model.expressions import ONE, TIME, Call, Expression, Name, Number, call, rewrite, walk
+from cellnoise.model.parser import within_limits
 from cellnoise.runtime.errors import ModelError, listing
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
@@ -209,8 +210,8 @@ class _Writer:
                     self._value(piece := _add(element, "piece"), result)
                     self._condition(piece, test)
                 self._value(_add(element, "otherwise"), pieces[-1])
-            case Call("%", (a, b)):
-                self._value(parent, call("+", a, call("-", call("*", b, call("floor", call("/", a, b))))))
+            case Call("%"):
+                self._value(parent, _without_remainders(formula))
             case Call(operator, arguments):
                 element = _applying(
                     parent,
@@ -220,6 +221,18 @@ class _Writer:
                     _add(_add(element, "logbase"), "cn").text = operator.removeprefix("log")
                 for argument in arguments:
                     self._value(element, argument)
+
+
+def _without_remainders(formula: Expression) -> Expression:
+    """MathML's remainder has another sign. Ours, spelt out, names each operand twice, so nests grow fast."""
+
+    def spelt_out(node: Expression) -> Expression | None:
+        if not (isinstance(node, Call) and node.operator == "%"):
+            return None
+        a, b = map(_without_remainders, node.arguments)
+        return within_limits(call("+", a, call("-", call("*", b, call("floor", call("/", a, b))))))
+
+    return rewrite(formula, spelt_out)
 
 
 def _applying(parent: Element, operator: str) -> Element:

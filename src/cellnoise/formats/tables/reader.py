@@ -163,7 +163,7 @@ def _tidy(
             table[place] = pd.Categorical.from_codes(tidied[codes[place]], pd.Index(categories))
         else:
             table[place] = words[codes[place]]
-    if table.iloc[:, :1].isna().to_numpy().all(axis=1).any():  # spares most tables a look at every cell
+    if table.iloc[:, :1].isna().to_numpy().any():  # a blank row begins with a blank cell
         table = table.dropna(how="all")
     table = table.set_axis([names[int(place)] for place in table.columns], axis=1)
     if table.empty:
