@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import expm
+from scipy.stats import binom, t
 
 import cellnoise as cn
 
@@ -35,13 +36,27 @@ def test_percentages_and_other_units():
 
 
 @pytest.mark.slow
-def test_intervals_cover():
-    rng, table, covered = np.random.default_rng(1), dishes(), 0
-    for _ in range(300):
-        noisy = table.assign(fraction=table["fraction"] + rng.normal(0, 0.01, 30) * (table["day"] > 0))
-        low, high = cn.fit_two_state(noisy, growth=(0.5, 0.7)).intervals["away"]
-        covered += low < 0.05 < high
-    assert covered >= 264
+def test_intervals_cover_though_the_starts_err_too():
+    rng, table, covered = np.random.default_rng(1), dishes(starts=(0.9, 0.1, 0.5)), np.zeros(2)
+    for _ in range(400):
+        noisy = table.assign(fraction=table["fraction"] + rng.normal(0, 0.01, 30))
+        low, high = np.transpose(list(cn.fit_two_state(noisy, growth=(0.5, 0.7)).intervals.values()))
+        covered += (low < [0.05, 0.12]) & (high > [0.05, 0.12])
+    print(covered / 400)
+    assert covered.min() >= binom.ppf(1e-6, 400, 0.95)
+
+
+def test_a_measured_start_widens_the_intervals_and_a_given_one_does_not():
+    table = dishes().assign(fraction=lambda d: d["fraction"] + 0.005 * (-1.0) ** d.index * (d["day"] > 0))
+    measured = cn.fit_two_state(table, growth=(0.5, 0.7))
+    given = cn.fit_two_state(table, growth=(0.5, 0.7), starts=measured.starts)
+    moved = [
+        cn.fit_two_state(table, growth=(0.5, 0.7), starts=measured.starts | {name: start + 1e-3}).away
+        for name, start in measured.starts.items()
+    ]
+    spread = np.linalg.norm(np.subtract(moved, given.away)) / 1e-3 * given.error * np.sqrt(27 / 25)
+    widths = [np.ptp(fit.intervals["away"]) / (2 * t.ppf(0.975, 25)) for fit in (measured, given)]
+    assert widths[0] == pytest.approx(np.hypot(widths[1], spread), rel=0.02)
 
 
 @pytest.mark.parametrize(

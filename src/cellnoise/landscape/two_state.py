@@ -23,6 +23,7 @@ from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
 
 _UNSEEN = 1e-4  # a rate times the length of the experiment, below which it is no different from zero
+_NUDGE = 1e-7
 _INSTANT = 7.0  # the two rates times the first time, beyond which all relaxation was missed
 
 
@@ -104,7 +105,7 @@ def fit_two_state(
         raise CellNoiseError(f"two rates need at least 3 fractions after time 0, got {len(times)}")
     begun, span = np.array(list(first.values()))[dish], times.max()
 
-    def residuals(logs: Floats) -> Floats:
+    def residuals(logs: Floats, begun: Floats = begun) -> Floats:
         away, back = np.exp(logs)
         return _fraction(away, back, rates[0] - rates[1], begun, times) - measured
 
@@ -120,7 +121,14 @@ def fit_two_state(
         )
     # Errors are found for the rates themselves, which stay meaningful when one is near zero.
     slopes, spare = np.asarray(best.jac) / found, len(times) - 2
-    variances = np.linalg.pinv(slopes.T @ slopes).diagonal() * 2 * best.cost / spare
+    response = np.linalg.pinv(slopes.T @ slopes) @ slopes.T  # of each rate to each measurement
+    # A start that was measured errs as the other fractions do, and moves its whole dish.
+    carried = response * (residuals(best.x, begun + _NUDGE) - best.fun) / _NUDGE
+    squares = (response**2).sum(axis=1)
+    for at, name in enumerate(table.dishes):
+        if name not in (starts or {}) and (rows := ((table.dish == at) & ~later).sum()):
+            squares += carried[:, dish == at].sum(axis=1) ** 2 / rows
+    variances = squares * 2 * best.cost / spare
     reach = stdtrit(spare, 0.975) * np.sqrt(variances)
     intervals = {}
     for name, rate, half in zip(("away", "back"), found.tolist(), reach.tolist(), strict=True):
