@@ -205,5 +205,7 @@ def test_event_tables(read):
     assert flow.channels == ["FSC", "FL1"]
     assert (flow.channel("fsc").values.tolist(), flow.channel("FL1").missing) == ([1.5, 3], 1)
     assert cn.read_flow(pd.DataFrame(COLUMNS)).events.to_dict("list") == COLUMNS
+    with pytest.raises(cn.CellNoiseError, match="columns 1, 2 are all named 'A'"):
+        read(b"A,A\n1,2\n3,4\n", "events.csv")
     with pytest.raises(cn.CellNoiseError, match="row 4 has 'x'"):
         read(b"A,B\n1,2\n3,4\n5,x\n", "events.csv")

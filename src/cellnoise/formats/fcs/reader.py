@@ -9,7 +9,8 @@ import pandas as pd
 
 from cellnoise.formats.fcs.events import read_events
 from cellnoise.formats.fcs.segments import data_sets
-from cellnoise.formats.tables import TableSource, numeric_column, read_table
+from cellnoise.formats.tables import TableSource, find_column, read_table
+from cellnoise.formats.tables.columns import numbers_in
 from cellnoise.formats.tables.numerals import is_number
 from cellnoise.measurements.flow import Detector, FlowSample
 from cellnoise.runtime import checks
@@ -71,11 +72,12 @@ def _from_fcs(file: BinaryIO, name: str, number: int) -> FlowSample:
 
 def _from_table(table: pd.DataFrame, name: str) -> FlowSample:
     """Columns of labels are left out. One with numbers in it is a channel, so a slip in it is refused."""
-    columns = {
-        str(title): numeric_column(table, str(title), missing=True)
-        for title, column in table.items()
-        if column.dtype.kind in "iuf" or _is_mostly_numbers(column.dropna().head(100).tolist())
-    }
+    columns = {}
+    for title, column in table.items():
+        if column.dtype.kind in "iuf" or _is_mostly_numbers(column.dropna().head(100).tolist()):
+            if title in columns:
+                find_column(table, str(title))  # names the repeat
+            columns[str(title)] = numbers_in(column, missing=True)
     if not columns:
         raise CellNoiseError(
             "no column holds numbers; give a column for each channel and a row for each event"

@@ -1,9 +1,11 @@
 """Finding a table's columns, and taking numbers from them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from cellnoise.formats.tables.numerals import is_number, parse
+from cellnoise.formats.tables.numerals import is_number, parse, parse_all
 from cellnoise.measurements.channel import loosely
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
@@ -25,12 +27,16 @@ def find_column(table: pd.DataFrame, *names: str) -> str:
 
 def numeric_column(table: pd.DataFrame, name: str, *, missing: bool = False) -> Floats:
     """A column as finite numbers. Empty cells are refused, or are NaN if `missing` allows them."""
-    column = table[find_column(table, name)]
+    return numbers_in(table[find_column(table, name)], missing=missing)
+
+
+def numbers_in(column: "pd.Series[Any]", *, missing: bool) -> Floats:
+    """As `numeric_column`, for a column that has been taken from its table."""
     with located(f"column {column.name!r}"):
         if column.dtype.kind in "iuf":
             values = column.to_numpy(np.float64, na_value=np.nan)
         else:
-            values = _from_text(column, table.attrs.get("decimal", "."))
+            values = _from_text(column, column.attrs.get("decimal", "."))
         bad = np.isinf(values) if missing else ~np.isfinite(values)
         if bad.any():
             at = int(bad.argmax())
@@ -40,14 +46,13 @@ def numeric_column(table: pd.DataFrame, name: str, *, missing: bool = False) -> 
 
 
 def _from_text(column: "pd.Series[str]", mark: str | None) -> Floats:
-    values = np.full(len(column), np.nan)
-    for at, (cell, absent) in enumerate(zip(column.tolist(), column.isna().tolist(), strict=True)):
-        if not absent:
-            value = parse(text := str(cell).strip(), mark)
-            if value is None:
-                raise CellNoiseError(f"row {column.index[at]} has {text[:40]!r}, {_fault(text, mark, at)}")
-            values[at] = value
-    return values
+    codes, distinct = pd.factorize(column)
+    texts = [*(str(cell).strip() for cell in distinct.tolist()), ""]  # the last for code -1, an empty cell
+    if numbers := parse_all(texts, mark):
+        return np.array(numbers)[codes]
+    code, text = next((code, text) for code, text in enumerate(texts) if text and parse(text, mark) is None)
+    at = int((codes == code).argmax())
+    raise CellNoiseError(f"row {column.index[at]} has {text[:40]!r}, {_fault(text, mark, at)}")
 
 
 def _fault(text: str, mark: str | None, at: int) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from itertools import chain, compress, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -144,7 +145,8 @@ def _tidy(
 ) -> pd.DataFrame:
     """Trim text, drop blank rows, and convert numbers that pandas could not, such as 1,234.5."""
     # For each column of text: its distinct cells, and which of them each row has. The last is the empty one.
-    texts, codes = {}, {}
+    texts: dict[Any, list[str]] = {}
+    codes = {}
     for place, kind in zip(table.columns, table.dtypes, strict=True):
         if kind.kind == "O":
             codes[place], found = pd.factorize(table[place])

@@ -63,11 +63,13 @@ def read_tracks(
     if layout is not None:
         checks.choice("layout", layout, ("long", "rows", "columns"))
     labels = {roles.plain(name) for name in (*given, parent) if name}
-    measured = {roles.plain(name) for name in (time, value, size) if name}
+    numbers = {roles.plain(name) for name in (time, value, size) if name}
+    if edges is not None:
+        numbers.add("id")  # of a spot, by which the edges name it
 
     def is_text(name: str) -> bool:
         key = roles.plain(name)
-        return key in labels or (roles.is_label(name) and key not in measured)
+        return key in labels or (roles.is_label(name) and key not in numbers)
 
     if isinstance(source, pd.DataFrame):  # an index such as (cell, frame) is data
         levels = [name for name in source.index.names if name not in (None, "row", *source.columns)]

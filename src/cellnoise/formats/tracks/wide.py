@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from cellnoise.formats.tables import find_column, numeric_column
+from cellnoise.formats.tables import find_column
+from cellnoise.formats.tables.columns import numbers_in
 from cellnoise.formats.tables.numerals import parse
 from cellnoise.formats.tracks import keys, roles
 from cellnoise.measurements.time_units import FRAME, unit_named
@@ -116,7 +117,7 @@ def _numbers(table: pd.DataFrame, names: list[str]) -> Floats:
         values = block.to_numpy(np.float64, na_value=np.nan)
         if not np.isinf(values).any():
             return values
-    return np.column_stack([numeric_column(table[[name]], name, missing=True) for name in names])
+    return np.column_stack([numbers_in(column, missing=True) for _, column in block.items()])
 
 
 def _within_life(values: Floats) -> tuple[Integers, Integers]:
