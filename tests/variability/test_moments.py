@@ -6,7 +6,7 @@ from scipy import integrate, stats
 from variability.gene_moments import TABLE
 
 import cellnoise as cn
-from cellnoise.variability.moments import exact_autocovariance, exact_integrals
+from cellnoise.variability.moments_in_time import exact_autocovariance, exact_integrals
 from cellnoise.variability.reporters import reporters_of
 
 GENE, OU = cn.example("gene"), cn.LogNormalOU
@@ -44,6 +44,38 @@ def test_two_correlated_factors_in_one_rate(correlation):
     result = moments(BIRTH_DEATH.with_noise(OU("k", "c", cv=0.7, tau=3, correlation=correlation)))
     extrinsic = integrate.quad(lambda lag: np.expm1(variance * np.exp(-lag / 3)) * np.exp(-lag), 0, np.inf)[0]
     assert result.squared[:3] == pytest.approx((mean, 1 / mean, extrinsic), rel=1e-6)
+
+
+def test_many_static_sources_on_sparse_grids():
+    # X is Poisson about a product of eight independent factors, whose moments multiply.
+    names, factor = [f"k{number}" for number in range(8)], stats.gamma(4, scale=0.25)
+    model = cn.Model([f"-> X; 10*{'*'.join(names[1:])}", "X -> ; k0*X"], dict.fromkeys(names, 0.0))
+    lifetime = stats.invgamma(12, scale=11)
+    sources = [cn.Static("k0", stats.gamma(12, scale=1 / 11)), *(cn.Static(k, factor) for k in names[1:])]
+    result = cn.decompose_noise(model.with_noise(sources), "X", "moments")
+    extrinsic = lifetime.moment(2) * factor.moment(2) ** 7 - 1
+    assert result.squared == pytest.approx([10, 0.1, extrinsic, 0.1 + extrinsic], rel=2e-4)
+
+
+def test_many_moving_sources_on_sparse_grids():
+    # The product of seven factors with one lifetime is itself log-normal.
+    names = [f"k{number}" for number in range(7)]
+    model = cn.Model([f"-> X; 10*{'*'.join(names)}", "X -> ; X"], dict.fromkeys(names, 1))
+    apart = cn.decompose_noise(model.with_noise(cn.LogNormalOU(*names, cv=0.4, tau=2, correlation=0)), "X")
+    joined = cn.decompose_noise(model.with_noise(cn.LogNormalOU("k0", cv=(1.16**7 - 1) ** 0.5, tau=2)), "X")
+    assert apart.method == "moments"
+    assert abs(apart.squared.extrinsic - joined.squared.extrinsic) < apart.squared_stderr.extrinsic < 2e-3
+
+
+@pytest.mark.parametrize(("size", "tau"), [(100, None), (12, 1e-2), (30, 1e3)])
+def test_a_long_ring_of_species_that_turn_into_each_other(size, tau):
+    moves = [f"X{at} -> X{(at + 1) % size}; 5*X{at}" for at in range(size)]
+    model = cn.Model(["-> X0; k", *moves, *(f"X{at} -> ; X{at}" for at in range(size))], {"k": 100})
+    model = model.replace(rules={"whole": "+".join(model.species)})
+    noise = [cn.LogNormalOU("k", cv=1, tau=tau)] if tau else []
+    found = cn.decompose_noise(model.with_noise(noise), "whole", "moments")
+    plain = cn.decompose_noise(cn.Model(["-> X; k", "X -> ; X"], {"k": 100}, noise=noise), "X", "moments")
+    assert found.squared == pytest.approx(plain.squared, rel=1e-6, abs=1e-12)
 
 
 def test_four_independent_sources_on_a_grid_too_large_to_factorise():

@@ -11,7 +11,8 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.variability.autocorrelation_result import ONE_OVER_E, Estimates
 from cellnoise.variability.langevin import langevin_theory
-from cellnoise.variability.moments import decompose_by_moments, exact_autocovariance, exact_integrals
+from cellnoise.variability.moments import decompose_by_moments
+from cellnoise.variability.moments_in_time import exact_autocovariance, exact_integrals
 from cellnoise.variability.reporters import Reporters
 
 _STEPS = 256  # searches use even lags, which share one matrix exponential
@@ -36,9 +37,9 @@ class Theory(NamedTuple):
 
 
 def exact(reporters: Reporters) -> Theory:
+    decay = exact_autocovariance(reporters)  # first, since it refuses the most
     mean, intrinsic, extrinsic, _ = decompose_by_moments(reporters).squared
     variances = intrinsic * mean**2, extrinsic * mean**2
-    decay = exact_autocovariance(reporters)
 
     def recomputed(lag: float) -> Floats:
         is_stiff = lag * decay.fastest_rate > _STIFF

@@ -11,8 +11,8 @@ from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation.run import check_model
 from cellnoise.variability.burn_in import MAX_EVENTS
 from cellnoise.variability.moments import decompose_by_moments
-from cellnoise.variability.reporters import reporters_of
-from cellnoise.variability.result import NoiseDecomposition
+from cellnoise.variability.reporters import Reporters, reporters_of
+from cellnoise.variability.result import Figures, NoiseDecomposition
 
 METHODS = ("auto", "moments", "simulation", "langevin", "ucna")
 
@@ -53,9 +53,7 @@ def decompose_noise(
         raise CellNoiseError(f"method {method!r} gives the stationary noise; for a window, use 'simulation'")
 
     if method in ("langevin", "ucna"):
-        from cellnoise.variability.approximations import decompose_by_langevin, decompose_by_ucna
-
-        return decompose_by_langevin(reporters) if method == "langevin" else decompose_by_ucna(reporters)
+        return _by_theory(reporters, method)
     if method == "moments" or (method == "auto" and not duration and not span):
         try:
             return decompose_by_moments(reporters)
@@ -67,6 +65,19 @@ def decompose_noise(
 
     effort = Effort(rtol, duration, span, max_events)
     return decompose_by_simulation(reporters, effort, resolve_seed(rng), thread_count(threads))
+
+
+def _by_theory(reporters: Reporters, method: str) -> NoiseDecomposition:
+    from cellnoise.variability.langevin import langevin_theory
+    from cellnoise.variability.ucna import ucna_moments
+
+    if method == "ucna":
+        mean, intrinsic, extrinsic = ucna_moments(reporters)
+    else:
+        mean, own, common = langevin_theory(reporters)
+        intrinsic, extrinsic = own.variance, common.variance
+    squared = Figures(mean, intrinsic / mean**2, extrinsic / mean**2, (intrinsic + extrinsic) / mean**2)
+    return NoiseDecomposition(reporters.species, squared, Figures(0.0, 0.0, 0.0, 0.0), method)
 
 
 def _window(given: Sequence[float]) -> tuple[float, float]:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable
-from cellnoise.kinetics.grid import Axis, Grid, parameters_at
+from cellnoise.kinetics.grid import Axis, parameters_at
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.variability.fields import operator
+from cellnoise.variability.grid import Grid
 from cellnoise.variability.reporters import Reporters
 
 _FAR = 20.0  # standard deviations out, where runaway growth is looked for

@@ -1,16 +1,20 @@
 """The stationary linear equations (drift(z) + generator)·field + source = 0 on a grid of environments."""
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.kinetics.grid import Grid
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.variability.grid import Grid
+
+Linear = Callable[[Floats], Floats]
 
 MOST_VALUES = 3 * 10**7  # in any one array
 _MOST_DENSE = 400  # unknowns; past this, iteration is quicker if there are several axes
 _MOST_DENSE_ON_ONE_AXIS = 3000
+_MOST_AS_A_VECTOR = 64  # entries in a block of covariances; a larger one is solved as a matrix
 
 
 def groups_in_order(affects: np.ndarray) -> list[Integers]:
@@ -39,18 +43,14 @@ def solve_covariances(grid: Grid, drift: Floats, groups: list[Integers], sources
 
     `sources` is over (static, moving, which field, species, species).
     """
-    fields, count = np.zeros_like(sources), sources.shape[2]
+    fields = np.zeros_like(sources)
     rows = [drift[:, :, group] for group in groups]
     for at, one in enumerate(groups):
         for other_at, other in enumerate(groups[: at + 1]):
-            size = len(one) * len(other)
-            if grid.roots.size * size**2 > MOST_VALUES:
-                raise Unsolvable(f"{len(one)} species that turn into each other are too many")
             known = sources[..., one[:, None], other] + rows[at][:, :, None] @ fields[..., other]
             known += fields[..., one, :] @ rows[other_at][:, :, None].swapaxes(-1, -2)
-            block = _kronecker_sum(rows[at][..., one], rows[other_at][..., other])
-            solved = _solve(grid, block, known.reshape(*grid.shape, count, size).swapaxes(-1, -2))
-            fields[..., one[:, None], other] = solved = solved.swapaxes(-1, -2).reshape(known.shape)
+            solved = _solve_block(grid, rows[at][..., one], rows[other_at][..., other], known)
+            fields[..., one[:, None], other] = solved
             fields[..., other[:, None], one] = solved.swapaxes(-1, -2)
     return fields
 
@@ -64,6 +64,15 @@ def operator(grid: Grid, drift: Floats) -> Floats:
     matrices[:, np.arange(nodes), :, np.arange(nodes)] = drift.swapaxes(0, 1)
     matrices[:, :, np.arange(size), :, np.arange(size)] += grid.generator
     return matrices.reshape(statics, nodes * size, nodes * size)
+
+
+def _solve_block(grid: Grid, left: Floats, right: Floats, sources: Floats) -> Floats:
+    """For matrix fields X, on which the drift acts as left·X + X·rightᵀ."""
+    size = left.shape[-1] * right.shape[-1]
+    if size > _MOST_AS_A_VECTOR or grid.nodes * size**2 > MOST_VALUES:
+        return np.array([_iterate_matrices(grid, *each) for each in zip(left, right, sources, strict=True)])
+    vectors = sources.reshape(*grid.shape, -1, size).swapaxes(-1, -2)
+    return _solve(grid, _kronecker_sum(left, right), vectors).swapaxes(-1, -2).reshape(sources.shape)
 
 
 def _kronecker_sum(left: Floats, right: Floats) -> Floats:
@@ -87,30 +96,70 @@ def _solve(grid: Grid, drift: Floats, sources: Floats) -> Floats:
 
 
 def _iterate(grid: Grid, drift: Floats, sources: Floats) -> Floats:
-    """GMRES, preconditioned by the exact inverse for decay rates that are sums of one function per axis."""
+    """Preconditioned by the exact inverse for decay rates that are sums of one function per axis."""
+    decays = np.abs(drift.diagonal(axis1=1, axis2=2)).T
+    inverses = [_SeparableInverse(grid, decay.reshape(grid.moving_shape)) for decay in decays]
+
+    def drifted(field: Floats) -> Floats:
+        return np.asarray(np.einsum("nij,nj->ni", drift, field))
+
+    def precondition(field: Floats) -> Floats:
+        return np.column_stack([inverse(column) for inverse, column in zip(inverses, field.T, strict=True)])
+
+    return np.stack([_gmres(grid, drifted, precondition, one) for one in np.moveaxis(sources, -1, 0)], -1)
+
+
+def _iterate_matrices(grid: Grid, left: Floats, right: Floats, sources: Floats) -> Floats:
+    """Preconditioned by each node alone, which suits slow noise, and by their average, which suits fast."""
+    if len(left) > _MOST_DENSE_ON_ONE_AXIS:
+        raise Unsolvable(
+            f"{left.shape[-1]} species that turn into each other are too many for so many sources"
+        )
+    leaving = np.ravel(reduce(np.add.outer, [g.diagonal() for g in grid.generators], np.zeros(1)))
+    shifted = left + leaving[:, None, None] * np.eye(left.shape[-1])
+    alone = list(map(_sylvester_inverse, shifted, right))
+    if not grid.taus:
+        return np.array([[alone[0](source) for source in sources[0]]])
+    roots = grid.roots[0] / np.linalg.norm(grid.roots[0])
+    together = _sylvester_inverse(np.tensordot(roots**2, left, 1), np.tensordot(roots**2, right, 1))
+
+    def drifted(field: Floats) -> Floats:
+        return np.asarray(left @ field + field @ right.swapaxes(1, 2))
+
+    def precondition(field: Floats) -> Floats:
+        own = np.array([inverse(matrix) for inverse, matrix in zip(alone, field, strict=True)])
+        return np.asarray(own + roots[:, None, None] * together(np.tensordot(roots, field, 1)))
+
+    return np.stack([_gmres(grid, drifted, precondition, one) for one in sources.swapaxes(0, 1)], 1)
+
+
+def _sylvester_inverse(left: Floats, right: Floats) -> Linear:
+    """From S to the X with left·X + X·rightᵀ + S = 0."""
+    from scipy.linalg import lapack, schur
+
+    (upper, basis), (other_upper, other_basis) = schur(left), schur(right)
+
+    def inverse(source: Floats) -> Floats:
+        solved, scale, _ = lapack.dtrsyl(upper, other_upper, basis.T @ source @ other_basis, tranb="T")
+        return np.asarray(basis @ solved @ other_basis.T / -scale)
+
+    return inverse
+
+
+def _gmres(grid: Grid, drifted: Linear, precondition: Linear, source: Floats) -> Floats:
+    """One field, over (moving, ...). `precondition` is nearly the inverse of −(drift + generator)."""
     from scipy.sparse.linalg import LinearOperator, gmres
 
-    shape, size = grid.moving_shape, drift.shape[-1]
-    inverses = [_SeparableInverse(grid, np.abs(drift[:, at, at]).reshape(shape)) for at in range(size)]
-
     def apply(flat: Floats) -> Floats:
-        field = flat.reshape(-1, size)
-        moved = sum(_along(g, field.reshape(*shape, size), axis) for axis, g in enumerate(grid.generators))
-        return -np.ravel(np.einsum("nij,nj->ni", drift, field).ravel() + np.ravel(moved))
+        field, by_axis = flat.reshape(source.shape), flat.reshape(*grid.moving_shape, -1)
+        moved = sum(_along(generator, by_axis, axis) for axis, generator in enumerate(grid.generators))
+        return -precondition(drifted(field) + np.reshape(moved, source.shape)).ravel()
 
-    def precondition(flat: Floats) -> Floats:
-        columns = flat.reshape(-1, size).T
-        return np.column_stack([inverse(c) for inverse, c in zip(inverses, columns, strict=True)]).ravel()
-
-    unknowns = len(drift) * size
-    system = LinearOperator((unknowns, unknowns), lambda flat: precondition(apply(flat)), dtype=float)
-    fields = []
-    for source in np.moveaxis(sources, -1, 0):
-        field, failed = gmres(system, precondition(source.ravel()), rtol=1e-11, restart=60, maxiter=5)
-        if failed:
-            raise Unsolvable("its equations are too stiff to solve with so many noise sources")
-        fields.append(field.reshape(source.shape))
-    return np.stack(fields, axis=-1)
+    system = LinearOperator((source.size, source.size), apply, dtype=float)
+    field, failed = gmres(system, precondition(source).ravel(), rtol=1e-11, restart=60, maxiter=5)
+    if failed:
+        raise Unsolvable("its equations are too stiff for so many species and noise sources")
+    return np.reshape(field, source.shape)
 
 
 class _SeparableInverse:

@@ -11,38 +11,39 @@ reactions' own shot noise, and its part is intrinsic. They are solved on finer a
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable, first_order, linear_terms
-from cellnoise.kinetics.grid import Axis, Grid, axes_of
+from cellnoise.kinetics.grid import Axis, axes_of
+from cellnoise.model import Model
 from cellnoise.model.expressions import TIME, Expression
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
-from cellnoise.variability.decay import Decay
 from cellnoise.variability.existence import NotConverged, check_stable
-from cellnoise.variability.fields import (
-    MOST_VALUES,
-    groups_in_order,
-    operator,
-    solve_covariances,
-    solve_means,
-)
+from cellnoise.variability.fields import MOST_VALUES, groups_in_order, solve_covariances, solve_means
+from cellnoise.variability.grid import Grid
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import Figures, NoiseDecomposition
-
-__all__ = ["NotConverged", "Unsolvable", "decompose_by_moments", "exact_autocovariance", "exact_integrals"]
+from cellnoise.variability.sparse_grids import combined
 
 MAX_SPECIES = 300
-_AIM, _ENOUGH = 1e-6, 1e-4  # the change between two grids; the finer one is far closer than that
+_AIM, ENOUGH = 1e-6, 1e-4  # the change between two grids; the finer one is far closer than that
 _MOST_NODES_ON_AN_AXIS = 250
 _MOST_NODES = 300_000
-_MOST_TO_PROPAGATE = 2500  # unknowns, since a matrix exponential is dense
+_MOST_NODES_AT_FIRST = 50_000  # past this, sparse grids are tried before a full one
+_SPARSE_AIMS = (
+    1e-4,
+    1e-3,
+    1e-2,
+)  # for their error: at first, after a tenth of the work allowed, and at its end
+_MOST_SPARSE_WORK, _NODES_PER_GRID = 3e7, 30  # in nodes times pairs of species; a grid's own cost
 
 
-class _Solution(NamedTuple):
+class Solution(NamedTuple):
     grid: Grid
     groups: list[Integers]
     drift: Floats  # A
@@ -63,91 +64,74 @@ class _Solution(NamedTuple):
     def variances(self) -> Floats:
         return self.split(self.weights @ self.grid.average(self.covariances) @ self.weights.T)
 
-    def at_lag_zero(self) -> tuple[Floats, Floats]:
-        """The fields E[u·r | z] and E[r | z], for each part of C and each reporter's deviation r."""
-        levels = np.zeros((*self.grid.shape, 1, 2, len(self.weights)))
-        levels[:, :, 0, 1] = self.offsets @ self.weights.T
-        return (self.covariances @ self.weights.T).swapaxes(2, 3), levels
-
 
 def decompose_by_moments(reporters: Reporters) -> NoiseDecomposition:
-    solution, figures, errors = _converged(reporters, _AIM)
-    details = {"nodes": solution.grid.roots.size}
+    if sparse := _on_sparse_grids(reporters):
+        nodes, figures, errors = sparse
+    else:
+        solution, figures, errors = converged(reporters)
+        nodes = solution.grid.nodes
     return NoiseDecomposition(
-        reporters.species, Figures(*figures.tolist()), Figures(*errors.tolist()), "moments", details
+        reporters.species, Figures(*figures.tolist()), Figures(*errors.tolist()), "moments", {"nodes": nodes}
     )
 
 
-def exact_autocovariance(reporters: Reporters, first_step: float = 0.02) -> Decay:
-    """The autocovariances, whose values are over (lag, intrinsic or extrinsic).
-
-    first_step: see `Decay`. Another one gives the same curves with other rounding errors.
-    """
-    solution = _converged(reporters, _ENOUGH)[0]
-    grid, size = solution.grid, solution.drift.shape[-1]
-    unknowns = grid.shape[1] * (size + 1)
-    if unknowns > _MOST_TO_PROPAGATE or grid.shape[0] * unknowns**2 > MOST_VALUES:
-        raise Unsolvable("it has too many species and noise sources for an exact autocorrelation")
-    drift = np.zeros((*grid.shape, size + 1, size + 1))
-    drift[..., :size, :size], drift[..., :size, size] = solution.drift, solution.force
-    start = np.concatenate(solution.at_lag_zero(), axis=2)
-
-    def read(states: Floats) -> Floats:
-        fields = states.reshape(len(states), grid.roots.size, -1)
-        averages = (grid.roots.ravel() @ fields).reshape(len(states), *start.shape[2:])
-        return solution.split(solution.weights @ averages[:, :size].swapaxes(1, 2))
-
-    steps = 48 + 4 * max(map(len, solution.groups))  # only species that turn into each other can ring
-    return Decay(operator(grid, drift), start.reshape(len(start), unknowns, -1), read, steps, first_step)
-
-
-def exact_integrals(reporters: Reporters) -> tuple[float, float]:
-    """The two autocovariances integrated over all positive lags; infinite if one has a plateau."""
-    solution = _converged(reporters, _AIM)[0]
-    grid, (fields, levels) = solution.grid, solution.at_lag_zero()
-    own_mean = np.einsum("sn,sn->s", grid.roots, levels[:, :, 0, 1, 0]) / np.linalg.norm(grid.roots, axis=1)
-    has_plateau = own_mean @ own_mean > 1e-12 * solution.variances().sum()
-    totals = np.zeros((2, len(solution.weights), len(solution.weights)))
-    for part, reporter in np.ndindex(2, len(solution.weights)):
-        level = _integrated(grid, levels[:, :, 0, part, reporter])
-        source = fields[..., part, reporter] + solution.force * level[..., None]
-        totals[part, reporter] = solution.weights @ grid.average(
-            solve_means(grid, solution.drift, solution.groups, source)
-        )
-    intrinsic, extrinsic = solution.split(totals).tolist()
-    return intrinsic, math.inf if has_plateau else extrinsic
-
-
-def _integrated(grid: Grid, field: Floats) -> Floats:
-    """∫ exp(L·t)·field dt, without the part that never decays."""
-    values = field.reshape(len(field), *grid.moving_shape)
-    spectra = [np.linalg.eigh(generator) for generator in grid.generators]
-    rates = np.zeros(1)
-    for spectrum, basis in spectra:  # each product moves its axis to the end, so all come back in order
-        values, rates = np.tensordot(values, basis, (1, 0)), np.subtract.outer(rates, spectrum)
-    rates.flat[-1] = math.inf
-    values = values / rates
-    for _, basis in spectra:
-        values = np.tensordot(values, basis.T, (1, 0))
-    return values.reshape(field.shape)
-
-
-def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Floats]:
-    """The solution on a grid fine enough, its mean and η², and how much they changed in the last step."""
-    model = reporters.model
+def _axes(model: Model) -> list[Axis]:
+    """Refuses what is no plain network, or is too large."""
     if model.events or model.division:
         raise Unsolvable(f"it has {'events' if model.events else 'division'}")
     if len(model.species) - len(model.boundary) > MAX_SPECIES:
         raise Unsolvable(f"it has more than {MAX_SPECIES} species")
-    axes = axes_of(model)
-    solve = _solver(reporters, first_order(model), axes)
+    return axes_of(model)
+
+
+def _first_size(axes: list[Axis]) -> int:
     spread = max((getattr(axis.source, "sigma", 0.8) ** 2 for axis in axes), default=0.0)
-    size = 3 + math.ceil((16 if len(axes) == 1 else 8) * min(spread, 2))
-    found: list[tuple[_Solution, Floats, Floats]] = []
+    return 3 + math.ceil((16 if len(axes) == 1 else 8) * min(spread, 2))
+
+
+def _fits(model: Model, grid: Grid) -> bool:
+    return grid.nodes <= min(_MOST_NODES, MOST_VALUES / (len(model.reactions) * (len(model.species) + 1)))
+
+
+def _on_sparse_grids(reporters: Reporters) -> tuple[int, Floats, Floats] | None:
+    """The nodes used, the mean and η², and their errors; None where one full grid is the better way."""
+    model, nodes, work = reporters.model, 0, 0.0
+    axes = _axes(model)
+    # Runaway growth may need several sources to be extreme at once, which only a full grid shows.
+    if _first_size(axes) ** len(axes) <= _MOST_NODES_AT_FIRST or first_order(model).can_multiply:
+        return None
+    solve = _solver(reporters, first_order(model), axes)
+
+    def figures(sizes: list[int]) -> Floats | None:
+        nonlocal nodes, work
+        grid = Grid(model, axes, sizes)
+        nodes += grid.nodes
+        work += (grid.nodes + _NODES_PER_GRID) * (len(model.species) + 2) ** 2
+        if work > _MOST_SPARSE_WORK or not _fits(model, grid):
+            return None
+        with np.errstate(all="ignore"), suppress(Unsolvable):
+            solution = solve(grid)
+            found = np.append(solution.mean, solution.variances() / solution.mean**2)
+            return found if np.isfinite(found).all() else None
+        return None
+
+    early, late, last = _SPARSE_AIMS
+    found = combined(
+        figures, len(axes), lambda *now: _within(early if work < _MOST_SPARSE_WORK / 10 else late, *now)
+    )
+    return (nodes, *found) if found and _within(last, *found) else None
+
+
+def converged(reporters: Reporters, aim: float = _AIM) -> tuple[Solution, Floats, Floats]:
+    """The solution on a grid fine enough, its mean and η², and how much they changed in the last step."""
+    model = reporters.model
+    axes = _axes(model)
+    solve, size = _solver(reporters, first_order(model), axes), _first_size(axes)
+    found: list[tuple[Solution, Floats, Floats]] = []
     while size <= _MOST_NODES_ON_AN_AXIS:
-        grid = Grid(model, axes, size)
-        nodes = math.prod(grid.shape)
-        if nodes > _MOST_NODES or nodes * len(model.reactions) * (len(model.species) + 1) > MOST_VALUES:
+        grid = Grid(model, axes, [size] * len(axes))
+        if not _fits(model, grid):
             break
         with np.errstate(all="ignore"):
             solution = solve(grid)
@@ -162,7 +146,7 @@ def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Flo
         if _within(aim, figures, errors):
             return found[-1]
         size += max(size // (2 + len(axes)), 1)
-    if found and _within(_ENOUGH, *found[-1][1:]):
+    if found and _within(ENOUGH, *found[-1][1:]):
         return found[-1]
     if size <= _MOST_NODES_ON_AN_AXIS and len(axes) > 1:
         raise NotConverged(
@@ -176,7 +160,7 @@ def _converged(reporters: Reporters, aim: float) -> tuple[_Solution, Floats, Flo
     )
 
 
-def _is_too_fast(solution: _Solution) -> bool:
+def _is_too_fast(solution: Solution) -> bool:
     decays = np.abs(np.median(solution.drift.diagonal(axis1=-2, axis2=-1), axis=(0, 1)))
     return bool(min(solution.grid.taus, default=math.inf) * decays.min() < 1e-9)
 
@@ -187,7 +171,7 @@ def _within(tolerance: float, figures: Floats, errors: Floats) -> bool:
     )
 
 
-def _solver(reporters: Reporters, network: FirstOrder, axes: list[Axis]) -> Callable[[Grid], _Solution]:
+def _solver(reporters: Reporters, network: FirstOrder, axes: list[Axis]) -> Callable[[Grid], Solution]:
     model, changes = reporters.model, network.changes
     embedding = network.embedding(model.initial)
     formulas = filter(None, (reporters.first, reporters.second))
@@ -195,26 +179,26 @@ def _solver(reporters: Reporters, network: FirstOrder, axes: list[Axis]) -> Call
     weights, size = readout[:, :-1], changes.shape[1]
     if not size:
         raise Unsolvable("none of its species changes")
-    kicks = (changes[:, :, None] * changes[:, None, :]).reshape(len(changes), -1)
-    groups: list[Integers] = []
+    orders: dict[bytes, list[Integers]] = {}
 
-    def solve(grid: Grid) -> _Solution:
+    def solve(grid: Grid) -> Solution:
         rates = network.propensities({**model.initial, **grid.parameters}, grid.shape) @ embedding
         whole = changes.T @ rates
         drift, roots = whole[..., :-1], grid.roots[..., None]
-        groups[:] = groups or groups_in_order(drift.any(axis=(0, 1)))
+        affects = drift.any(axis=(0, 1))
+        groups = orders[affects.tobytes()] = orders.get(affects.tobytes()) or groups_in_order(affects)
         check_stable(reporters, network, axes, grid, drift, groups)
         means = solve_means(grid, drift, groups, whole[..., -1] * roots)
         mean = grid.average(means)
         force, offsets = whole @ np.append(mean, 1), means - roots * mean
         sources = np.empty((*grid.shape, 2, size, size))
         fluxes = (rates @ np.concatenate([means, roots], axis=-1)[..., None])[..., 0]
-        sources[:, :, 0] = (fluxes @ kicks).reshape(*grid.shape, size, size)
+        sources[:, :, 0] = (changes.T * fluxes[..., None, :]) @ changes
         pushes = force[..., :, None] * offsets[..., None, :]
         sources[:, :, 1] = pushes + pushes.swapaxes(-1, -2)
         covariances = solve_covariances(grid, drift, groups, sources)
         level = float(readout[0] @ np.append(mean, 1))
-        return _Solution(grid, groups, drift, force, offsets, covariances, level, weights)
+        return Solution(grid, groups, drift, force, offsets, covariances, level, weights)
 
     return solve
 

@@ -33,16 +33,21 @@ class Reporters(NamedTuple):
         return not (self.second or model.noise or model.events or model.division or is_timed)
 
 
-def reporters_of(model: Model, species: str, shared: str | Iterable[str] = ()) -> Reporters:
-    """Two reporters for a species or rule, without whatever cannot affect it."""
+def reported(model: Model, species: str) -> Expression:
+    """The formula of a species or rule."""
     if not isinstance(species, str) or (species not in model.initial and species not in model.rules):
         raise ModelError(unknown("species", species, [*model.species, *model.rules]))
+    return model.expand(Name(species))
+
+
+def reporters_of(model: Model, species: str, shared: str | Iterable[str] = ()) -> Reporters:
+    """Two reporters for a species or rule, without whatever cannot affect it."""
+    first = reported(model, species)
     common = checks.names("shared", shared)
     for name in common:
         if name not in model.initial:
             with located("shared"):
                 raise ModelError(unknown("species", name, model.species))
-    first = model.expand(Name(species))
     model = upstream_of(model, [first])
     constant = set(model.boundary) - model.assigned
     private = [name for name in model.species if name not in common and name not in constant]

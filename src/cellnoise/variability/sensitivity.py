@@ -18,6 +18,7 @@ from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.simulation.run import check_model
 from cellnoise.variability.decompose import decompose_noise
+from cellnoise.variability.reporters import reported
 from cellnoise.variability.result import NoiseDecomposition
 from cellnoise.variability.sensitivity_result import COMBINATIONS, NoiseSensitivity, Probe, tabulate
 
@@ -55,11 +56,12 @@ def sensitivity(
     names = _chosen(model, parameters)
     if pairs and not 2 <= len(names) <= MAX_PAIRED:
         raise CellNoiseError(f"pairs need from 2 to {MAX_PAIRED} parameters, got {len(names)}")
-    if not isinstance(species, str) or species not in (*model.species, *model.rules):
-        raise ModelError(unknown("species", species, [*model.species, *model.rules]))
+    upstream = upstream_of(model, [reported(model, species)])
     seed, threads = resolve_seed(rng), thread_count(threads)
     noise = LogNormalOU(
-        names[0], cv=checks.positive("cv", cv), tau=_relaxation_time(model, species) if tau is None else tau
+        names[0],
+        cv=checks.positive("cv", cv),
+        tau=_relaxation_time(upstream, species) if tau is None else tau,
     )
 
     probes = [Probe((name,)) for name in names]
@@ -90,7 +92,7 @@ def _chosen(model: Model, parameters: str | Iterable[str] | None) -> tuple[str, 
 def _relaxation_time(model: Model, species: str) -> float:
     from cellnoise.kinetics.starts import outlook
 
-    time = outlook(upstream_of(model, [model.expand(Name(species))]), species).relaxation_time
+    time = outlook(model, species).relaxation_time
     if not time or not math.isfinite(time):
         raise CellNoiseError(
             "the rate equations give no relaxation time to use as the fluctuations' lifetime; give tau"
