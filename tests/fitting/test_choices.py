@@ -28,6 +28,14 @@ def test_a_bound_holds():
     assert "at a bound" in repr(result)
 
 
+def test_a_background_may_be_bounded_below_zero():
+    light = 20 * COUNTS + np.random.default_rng(1).normal(-30, 25, len(COUNTS))
+    readout, bounds = cn.Readout(20, background_sd=25), {"background": (-50, -10)}
+    gene = GENE.with_parameters(k=8)
+    result = cn.fit(gene, light, free="background", readout=readout, bounds=bounds, starts=1)
+    assert result.parameters["background"] == pytest.approx(-30, abs=4.5)
+
+
 @pytest.mark.parametrize(("sampling", "mean_age"), [("lineage", 1), ("population", 0.5)])
 def test_dividing_cells(sampling, mean_age):
     rng, counts = np.random.default_rng(1), np.zeros(20_000, int)
@@ -88,7 +96,7 @@ def test_a_sigma_for_each_mode():
 
 @pytest.mark.parametrize(("shift", "start"), [(300, 5), (0, 1e7)], ids=["few states", "far start"])
 def test_a_stranded_search_says_so(shift, start):
-    limit = {"max_states": 100} if shift else {}
+    limit = {"max_states": 100} if shift else {"starts": 2}
     result = cn.fit(GENE, COUNTS + shift, free={"k": start}, rng=1, **limit)
     assert "stopped short" in repr(result)
     assert list(result.cautions) == ["search"]

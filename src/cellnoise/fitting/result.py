@@ -208,7 +208,7 @@ class Fit(Displayed):
     def sample_rows(self) -> list[list[str]]:
         """The label, cells, share misplaced and any remark, for each sample."""
         return [
-            [label, f"{sample.observed.sum():,.0f}", f"{sample.misplaced:.1%}", remark_on(sample)]
+            [label, f"{sample.observed.sum():,.0f}", f"{sample.misplaced:.1%}", _remark_on(sample)]
             for label, sample in self.samples.items()
         ]
 
@@ -249,7 +249,7 @@ def compare_fits(fits: Mapping[str, Fit]) -> pd.DataFrame:
     return table.assign(weight=odds / odds.sum()).sort_values("aic")
 
 
-def remark_on(sample: FittedSample) -> str:
+def _remark_on(sample: FittedSample) -> str:
     """An ON fraction beside the fitted one, or the events that were censored or left out."""
     if sample.kind == "on":
         cells = sample.observed.sum()

@@ -18,12 +18,13 @@ from cellnoise.fitting.likelihood import Likelihood
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 
-_RATIOS = np.geomspace(1 / 5, 5, 1000)  # to the fitted gain
+_RATIOS = np.geomspace(1 / 5, 5, 1001)  # to the fitted gain
 _CLEAR = 1.5  # standard deviations of the power of sampling noise
 _VISIBLE, _TOOTH = 1.5, 3  # the least spacing, in SDs of the tooth at this count
 _UNEXPLAINED = 1.5  # a power, of which sampling noise has 1
 _STAYED = 0.1  # of a move by one tooth; with less, the climb has slid back
 _HOPELESS = 10  # times the lowest deviance so far
+_RIVAL = 4  # in deviance; a maximum that is worse by less may lie within an interval
 _SAME = 0.05  # of the gain
 _MOST_SPACINGS, _MOST_TEETH, _MOST_ROUNDS = 3, 50, 3
 
@@ -80,7 +81,12 @@ class _Comb:
         is_top = (power > around[:-2]) & (power >= around[2:])
         is_clear = power > 1 + _CLEAR / math.sqrt(len(self._labels))
         tops = np.flatnonzero(is_top & is_visible & is_open & is_clear)
-        return list(spacings[tops[np.argsort(-around[1 + tops])][:_MOST_SPACINGS]].tolist())
+        tops = tops[np.argsort(-around[1 + tops])][:_MOST_SPACINGS]
+        # Faint teeth give no clear peak, yet part maxima that are nearly as good as each other.
+        own = len(ratios) // 2
+        if is_visible[own] and self._backgrounds and not (np.abs(ratios[tops] - 1) < _SAME).any():
+            tops = np.append(tops, own)
+        return list(spacings[tops].tolist())
 
     def _aligned(self, point: Floats, spacing: float) -> Floats:
         """With this gain, and each background on the nearest tooth."""
@@ -95,7 +101,7 @@ class _Comb:
         return moved
 
     def _walk(self, start: Minimum, moving: list[int]) -> Iterator[Minimum]:
-        """Backgrounds moved a tooth at a time to either side, for as long as they stay and that helps."""
+        """Backgrounds moved a tooth at a time to either side, for as long as they stay and fit well."""
         for side in (-1, 1):
             last = start
             for _ in range(_MOST_TEETH):
@@ -108,7 +114,7 @@ class _Comb:
                 if not reached or (reached.point - last.point)[moving] @ move <= _STAYED * move @ move:
                     break
                 yield reached
-                if reached.cost >= last.cost:
+                if reached.cost > min(last.cost, start.cost) + _RIVAL:
                     break
                 last = reached
 

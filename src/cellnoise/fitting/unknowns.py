@@ -69,7 +69,7 @@ class Unknowns:
                     f"{name} starts at {start:g}, but is fitted on the log scale; start it above 0"
                 )
             with located(f"the bounds of {name}"):
-                limits = _bounds(bounds.get(name, (None, None)))
+                limits = _bounds(bounds.get(name, (None, None)), is_positive=name not in units)
             owners: list[str | None] = [c for c in settings if name not in settings[c]]
             for owner in owners if name in separate else [None]:
                 label = name if owner is None else f"{name}[{owner}]"
@@ -118,13 +118,14 @@ class Unknowns:
             raise CellNoiseError(f"{listing(lost)} is tied, so it cannot be free or set as well")
 
 
-def _bounds(given: Any) -> tuple[float, float]:
+def _bounds(given: Any, *, is_positive: bool) -> tuple[float, float]:
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise CellNoiseError("expected the lowest and the highest value, as in (1, 4) or (None, 4)")
     low, high = (
         side * math.inf if end in (None, side * math.inf) else checks.number("each", end)
         for side, end in zip((-1, 1), given, strict=True)
     )
-    if high <= max(low, 0):
-        raise CellNoiseError(f"the highest value must be above 0 and above the lowest, got {low:g}, {high:g}")
+    if high <= low or (is_positive and high <= 0):
+        above = "0 and above the lowest" if is_positive else "the lowest"
+        raise CellNoiseError(f"the highest value must be above {above}, got {low:g}, {high:g}")
     return low, high
