@@ -12,12 +12,11 @@ import numpy as np
 
 from cellnoise.kinetics.schedule import Schedule, schedule_of
 from cellnoise.model import LogNormalOU, Series, Static
-from cellnoise.runtime import progress, seeds
+from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError, ModelError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.environments import check_environments
-from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.variability.autocorrelation_result import ONE_OVER_E, Estimates
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
 from cellnoise.variability.estimates import Tally, time_sums
@@ -163,10 +162,7 @@ class _Measurement:
 
         def run(share: slice, tick: Tick) -> int:
             cells = pairs.start(numbers[share], self._found.shortcut)
-            phases = seeds.uniforms(pairs.seed, "delay", numbers[share]).repeat(pairs.cells_each)
-            cells.header(OUTPUT_DELAY)[:] = (
-                self._cycle * phases
-            )  # so that every phase of a cycle counts alike
+            pairs.stagger(cells, numbers[share], self._cycle)  # so that every phase of a cycle counts alike
             values = np.empty((2, len(numbers[share]), len(self.times)))
             for stretch, *both in pairs.report(cells, self.start + self.times, tick):
                 values[:, :, stretch] = both

@@ -13,8 +13,10 @@ import numpy as np
 
 from cellnoise.model.expressions import Expression
 from cellnoise.runtime.checks import Floats, Integers
+from cellnoise.runtime.seeds import uniforms
 from cellnoise.runtime.threads import Tick, run_tasks
 from cellnoise.simulation.engine import Cells, Engine
+from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.variability.reporters import Reporters
 
 Result = TypeVar("Result")
@@ -41,6 +43,11 @@ class Pairs:
         return self.engine.start(
             self.seed, numbers, environments=numbers // each, counts=counts, widening=widening
         )
+
+    def stagger(self, cells: Cells, environments: Integers, most: float) -> None:
+        """Have each pair read late by a random time of its own."""
+        delays = most * uniforms(self.seed, "delay", environments)
+        cells.header(OUTPUT_DELAY)[:] = delays.repeat(self.cells_each)
 
     def advance(
         self, cells: Cells, times: Floats, formulas: Sequence[Expression], tick: Tick

@@ -88,13 +88,12 @@ def _condition(model: Model, given: Formula) -> Expression:
     test = model.formula(given)
     if as_condition(test) != test:
         raise ModelError(f"expected a comparison such as '{model.species[-1]} >= 500', got {str(given)!r}")
-    for source in model.noise:
-        if isinstance(source, LogNormalOU) and source.cv and source.tau < math.inf:
-            for name in test.names.intersection(source.parameters):
-                raise ModelError(
-                    f"{name} fluctuates on every timescale, and its brief crossings would be missed; "
-                    "compare with a number or a parameter that does not, or give its path as a Series"
-                )
+    moving = [s for s in model.noise if isinstance(s, LogNormalOU) and s.cv and s.tau < math.inf]
+    if names := [name for source in moving for name in source.parameters if name in test.names]:
+        raise ModelError(
+            f"{names[0]} fluctuates on every timescale, and its brief crossings would be missed; "
+            "compare with a number or a parameter that does not, or give its path as a Series"
+        )
     return test
 
 

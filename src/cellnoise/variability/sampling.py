@@ -12,7 +12,6 @@ from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.environments import check_environments
-from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
 from cellnoise.variability.estimates import Tally, time_sums
 from cellnoise.variability.pairs import Pairs
@@ -228,10 +227,7 @@ class _Measurement:
         def run(share: slice, tick: Tick) -> int:
             cells = pairs.start(numbers[share], self._counts, plan.widening)
             weights[share] *= cells.weights[:: pairs.cells_each]
-            # Each pair samples at its own phase, so nothing periodic can fall in step with the samples.
-            cells.header(OUTPUT_DELAY)[:] = spacing * seeds.uniforms(
-                pairs.seed, "delay", numbers[share]
-            ).repeat(pairs.cells_each)
+            pairs.stagger(cells, numbers[share], spacing)  # so nothing periodic is in step with the samples
             for stretch, first, second in pairs.report(cells, times, tick):
                 sums[:, share] += time_sums(
                     first - self.tally.centre, second - self.tally.centre, late[stretch]

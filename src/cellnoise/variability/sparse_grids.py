@@ -2,8 +2,8 @@
 
 A grid has a level on each axis, and level 0 is a single node. Its surplus is what it shows that no
 coarser grid does: the mixed difference of the result, one level back along each of its axes. The surpluses
-sum to the exact result, and most are negligible, so only grids next to large ones are solved. This is the
-method of "Dimension-adaptive tensor-product quadrature". Sources mostly multiply, so it works on logarithms.
+sum to the exact result, and most are negligible, so only grids next to large ones are solved. Sources
+mostly multiply, so the sums are of logarithms.
 """
 
 import heapq
