@@ -46,8 +46,8 @@ def test_rare_excursions_are_sought_out_and_weighted_back():
     model = BIRTH_DEATH.with_noise(cn.LogNormalOU("ks", cv=1.5, tau=5))
     result = noise(model, rtol=0.03)
     assert_agrees(result, cn.decompose_noise(model, "X", "moments").squared)
-    # Taken as they come, the runs would need ten times as long for this error.
-    assert result.details["duration"] < 5e5
+    # Taken as they come, the runs would need about 5e5 for this error.
+    assert result.details["duration"] < 2e5
 
 
 def test_a_rule_as_the_reporter_beside_a_counter_that_grows_for_ever():
