@@ -74,7 +74,7 @@ class Engine:
 
     def start(
         self,
-        seed: int,
+        seed: int | Integers,
         numbers: Integers,
         *,
         environments: Integers | None = None,

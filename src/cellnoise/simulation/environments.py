@@ -50,7 +50,7 @@ def check_environments(model: Model, cells: int | None, until: float) -> None:
 
 
 def draw_environments(
-    model: Model, seed: int, numbers: Integers, widening: Mapping[str, float] | None = None
+    model: Model, seed: int | Integers, numbers: Integers, widening: Mapping[str, float] | None = None
 ) -> Environments:
     """The environments with the given numbers, at time 0.
 

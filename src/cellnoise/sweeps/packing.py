@@ -16,7 +16,7 @@ from cellnoise.model.expressions import Name
 from cellnoise.model.transforms import with_levels_apart
 from cellnoise.runtime import checks, progress
 from cellnoise.runtime.attempts import attempt, attempt_each
-from cellnoise.simulation.engine import Cells, Engine
+from cellnoise.simulation.engine import Engine
 from cellnoise.simulation.environments import check_environments
 from cellnoise.simulation.program import varying
 from cellnoise.stationary.start import simulate
@@ -96,11 +96,10 @@ def _together(job: Job, models: dict[int, Model], cells: int) -> list[Record] | 
     job.require_room(cells * len(times) * len(layout.variables))
 
     engine = Engine(first, job.arguments.get("method", "auto"))
-    starts = [
-        engine.start(job.seeds[number], np.arange(cells), counts={**model.parameters, **model.initial})
-        for number, model in models.items()
-    ]
-    pack = Cells(np.concatenate([start.states for start in starts]), np.ones(len(models) * cells))
+    points = [{**model.parameters, **model.initial} for model in models.values()]
+    values = {name: np.repeat([point[name] for point in points], cells) for name in points[0]}
+    seeds = np.repeat([job.seeds[number] for number in models], cells)
+    pack = engine.start(seeds, np.tile(np.arange(cells), len(models)), counts=values)
     results = {
         name: np.empty((len(models), cells, len(times)), entry.values.dtype)
         for name, entry in layout.variables.items()
