@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 
 from cellnoise.model.bounds import bounds, never_negative, switch_times
 from cellnoise.model.expressions import TIME, Name, Number, call, walk

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from exact import Z, assert_same_mean
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 
 import cellnoise as cn
 

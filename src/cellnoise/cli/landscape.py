@@ -116,6 +116,7 @@ def landscape(
             purity=purity,
             measured=table,
             method=method,
+            executor=scheduler,
             rng=seed,
             label=label,
         )
@@ -136,7 +137,7 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _starts(gates: list[str], files: list[str], read: Callable[[Path], cn.Channel]) -> dict[str, Any]:
-    from cellnoise.landscape.starts import gate_name
+    from cellnoise.landscape.relaxation import gate_name
 
     entries: list[tuple[str, Any]] = []
     for name, text in map(_named, gates):

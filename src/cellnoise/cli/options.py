@@ -44,6 +44,7 @@ NoiseTolerance = Annotated[
 MaxEvents = Annotated[
     float | None, option("N", "The most reactions that one cell may fire to become stationary.")
 ]
+FromSteady = Annotated[bool, flag("--from-steady", "Start cells in the model's steady state.")]
 Cells = Annotated[int, count("--cells", "How many cells to simulate.")]
 Sampling = Annotated[str | None, option("NAME", "For dividing cells: one lineage, or a growing population.")]
 MaxStates = Annotated[int | None, count("--max-states", "The most states in one solve.")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
@@ -22,6 +22,7 @@ def response(
         float | None, option("T", "Stop waiting at this time; by default, wait for every cell.")
     ] = None,
     cells: options.Cells = 10_000,
+    from_steady: options.FromSteady = False,
     threads: options.Threads = None,
     seed: options.Seed = None,
     output: Output,
@@ -31,8 +32,9 @@ def response(
     \b
     cellnoise response gene "P >= 500" --fluctuate v0:cv=1,tau=10000
     """
+    initial: Any = "steady" if from_steady else None
     with progress_bar("preparing"):
         result = cn.response_times(
-            model.build(), condition, until=until, cells=cells, rng=seed, threads=threads
+            model.build(), condition, until=until, cells=cells, initial=initial, rng=seed, threads=threads
         )
     output.deliver(result, lambda result: f"{result}\nseed {result.seed}, events {result.events:,}")

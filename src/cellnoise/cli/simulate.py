@@ -39,7 +39,7 @@ def simulate(
         option("NAMES", "Species, rules or parameters to record; by default all but parameters."),
     ] = None,
     model: ModelOptions,
-    from_steady: Annotated[bool, flag("--from-steady", "Start cells in the model's steady state.")] = False,
+    from_steady: options.FromSteady = False,
     method: Annotated[str, option("NAME", "auto, lanes, sparse, first-reaction, langevin or ode.")] = "auto",
     additive: Annotated[
         list[str] | None, option("NAME=OMEGA", "For langevin: add white noise to a species. Repeatable.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import xarray as xr
 
-    from cellnoise.variability import Autocorrelation, NoiseDecomposition
+    from cellnoise import Autocorrelation, NoiseDecomposition
 
 _MOST_ROWS = 20
 

@@ -14,7 +14,7 @@ from cellnoise.fitting.samples import ASSUMED_CELLS
 from cellnoise.fitting.solving import with_values
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError, listing
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
@@ -22,7 +22,6 @@ from cellnoise.runtime.wording import aligned
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
-    from matplotlib.figure import Figure
 
     from cellnoise.model import Model
 
@@ -56,7 +55,7 @@ class FittedSample(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Displayed):
+class Fit(Plotted):
     """The result of `fit`. A separate parameter is named with its condition, as in "kon[A=250]".
 
     intervals: 95%, from the profile likelihood. An end that the data do not set is 0, infinite or a bound.
@@ -189,12 +188,6 @@ class Fit(Displayed):
             for label, parts in facts["samples"].items()
         }
         return cls(**facts)
-
-    def plot(self) -> Figure:
-        """The model over the data, for each condition."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def parameter_rows(self) -> list[list[str]]:
         """The name, value, interval and any remark, for each parameter and combination."""

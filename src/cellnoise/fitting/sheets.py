@@ -12,7 +12,7 @@ from cellnoise.fitting.conditions import Condition
 from cellnoise.fitting.samples import FEWEST_CELLS
 from cellnoise.formats.fcs import read_flow
 from cellnoise.formats.tables import find_column, numeric_column, read_table
-from cellnoise.measurements.channel import Channel, as_channel
+from cellnoise.measurements.channel import Channel, as_channel, loosely
 from cellnoise.measurements.flow import FlowSample
 from cellnoise.runtime.errors import CellNoiseError, listing, located, suggestion, unknown
 from cellnoise.runtime.files import PathLike
@@ -227,6 +227,4 @@ def _measured(table: pd.DataFrame, channel: str | None, hint: str = "") -> str:
 
 def _column(table: pd.DataFrame, name: str) -> str | None:
     """None if there is no such column. One that stands twice is still refused."""
-    wanted = "".join(name.split()).casefold()
-    is_there = any("".join(column.split()).casefold() == wanted for column in table.columns)
-    return find_column(table, name) if is_there else None
+    return find_column(table, name) if loosely(name) in map(loosely, table.columns) else None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at, rule
+from cellnoise.kinetics.noise_axes import Axis, averaging_rule, axes_of, parameters_at
 from cellnoise.model import LogNormalOU, Model, Static
 from cellnoise.model.expressions import Expression, Name
 from cellnoise.model.operators import evaluate
@@ -205,16 +205,12 @@ class Marginal:
         return cells
 
     def _rule(self, axis: Axis) -> list[tuple[float, float]]:
-        if isinstance(axis.source, Static) and is_discrete(axis.source):
-            try:
-                nodes, roots = rule(axis, 0)
-            except Unsolvable as error:
-                raise ModelError(f"{error}; give it a continuous one") from None
-            weights = roots**2
-        else:
-            nodes = np.linspace(-_REACH, _REACH, round(2 * _REACH / self._step) + 1)
-            weights = np.exp(-(nodes**2) / 2)
-        return list(zip(nodes.tolist(), (weights / weights.sum()).tolist(), strict=True))
+        even_nodes = np.linspace(-_REACH, _REACH, round(2 * _REACH / self._step) + 1)
+        try:
+            nodes, weights = averaging_rule(axis, even_nodes)
+        except Unsolvable as error:
+            raise ModelError(f"{error}; give it a continuous one") from None
+        return list(zip(nodes.tolist(), weights.tolist(), strict=True))
 
 
 def _is_far(old: Model, new: Model, *, by_rates: bool) -> bool:

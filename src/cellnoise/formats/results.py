@@ -97,7 +97,7 @@ def _as_saved(dataset: xr.Dataset) -> Any:
     name = dataset.attrs.pop(_CLASS_KEY, None)
     if name is None:
         return dataset
-    kind = getattr(cellnoise, name) if name in cellnoise.__all__ else None
+    kind = getattr(cellnoise, name) if name in dir(cellnoise) else None
     if not (isinstance(kind, type) and issubclass(kind, Result)):
         raise CellNoiseError(f"unknown kind of result {reprlib.repr(name)}; upgrade cellnoise to open it")
     result = kind.from_dataset(dataset)

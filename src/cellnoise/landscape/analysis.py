@@ -13,10 +13,10 @@ from cellnoise.landscape.landscape import Landscape
 from cellnoise.landscape.rates import SwitchingRates, WaitingTimes
 from cellnoise.landscape.relaxation.result import Relaxation
 from cellnoise.landscape.sorting import Sorting, read_sorting
-from cellnoise.landscape.storing import figure_of, nested, part_of, printable
+from cellnoise.landscape.storing import nested, part_of, printable
 from cellnoise.measurements.time_units import UNNAMED
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed
@@ -24,7 +24,6 @@ from cellnoise.runtime.wording import aligned
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _PARTS: dict[str, Any] = {
     "landscape": Landscape,
@@ -36,7 +35,7 @@ _FACTORS = (0.5, 0.9, 1.1, 2.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LandscapeAnalysis(Displayed):
+class LandscapeAnalysis(Plotted):
     """A landscape with its rates, waiting times and a predicted sort.
 
     `sensitivity` is as `Landscape.sensitivity_to_D` gives it. `predicted` has a fraction for each of the
@@ -93,9 +92,6 @@ class LandscapeAnalysis(Displayed):
             parts["measured"] = Sorting(times, dish, fraction, tuple(dishes), quantity, unit)
             parts["predicted"] = table["predicted"].values
         return cls(**parts, label=dataset.attrs["label"])
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        return figure_of(self, figure)
 
     def __repr__(self) -> str:
         rows = [["", "up", "down", "largest change in a fraction"]]

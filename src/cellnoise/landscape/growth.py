@@ -24,7 +24,7 @@ from cellnoise.landscape.timelapse.resampling import Resampling, interval
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.version import __version__
@@ -32,7 +32,6 @@ from cellnoise.runtime.wording import aligned
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _FEWEST_ON_A_SIDE = 5
 _CANDIDATES = np.linspace(0.08, 0.92, 15)  # the quantiles of intensity that are tried as thresholds
@@ -43,7 +42,7 @@ _FACTS = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Growth(Displayed):
+class Growth(Plotted):
     """Exponential growth per `time_unit`, at `low` below the `threshold` and `high` above it.
 
     Call it with detrended intensities on the microscope's scale. `width` is the step's, in decades.
@@ -98,11 +97,6 @@ class Growth(Displayed):
         facts = json.loads(dataset.attrs["growth"])
         facts |= {name: tuple(facts[name]) for name in ("divisions", "notes")}
         return cls(replicates=dataset["replicates"].values, **facts)
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        from cellnoise.plots import plot
-
-        return plot(self, figure=figure)
 
     def __repr__(self) -> str:
         names = {"low": f"below {self.threshold:.3g}", "high": "above", "difference": "difference"}

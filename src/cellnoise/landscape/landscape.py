@@ -26,17 +26,16 @@ from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_ra
 from cellnoise.landscape.relaxation.experiment import Experiment
 from cellnoise.landscape.relaxation.run import relax
 from cellnoise.landscape.relaxation.sensitivity import sensitivity
-from cellnoise.landscape.storing import figure_of, printable
+from cellnoise.landscape.storing import printable
 from cellnoise.measurements import time_units
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.executors import Executor
 from cellnoise.runtime.seeds import Seed
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
     from cellnoise.landscape.diffusion.result import Diffusion
     from cellnoise.landscape.inference.evidence import Evidence
@@ -50,7 +49,7 @@ _RAREST = 1e-9  # of a given mixture's cells, beyond which it has no data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Landscape(Displayed):
+class Landscape(Plotted):
     """Cells that diffuse in a potential, dy = −U′(y) dt + √(2D) dW, and grow at a rate that depends on y.
 
     Make one with `from_data` or `from_mixture`. `minima`, `barriers`, D and the arguments of `potential`,
@@ -284,10 +283,6 @@ class Landscape(Displayed):
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         return cls(*saving.from_dataset(dataset))
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        """The steady state and the potential."""
-        return figure_of(self, figure)
 
     def __repr__(self) -> str:
         return printable([*self.warnings, *description.lines(self), *self.well_notes])

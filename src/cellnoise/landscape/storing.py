@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from cellnoise.formats.result_json import plain
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 
-class Stored(Displayed):
+class Stored(Plotted):
     """A dataclass whose arrays have the dimensions in `DIMENSIONS`, and whose other fields are plain data."""
 
     DIMENSIONS: ClassVar[dict[str, tuple[str, ...]]] = {}
@@ -46,15 +45,6 @@ class Stored(Displayed):
         """The result that `to_dataset` was called on."""
         arrays = {name: dataset[name].values for name in cls.DIMENSIONS}
         return cls(**arrays, **json.loads(dataset.attrs["facts"], object_hook=_with_tuples))
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        return figure_of(self, figure)
-
-
-def figure_of(result: Any, figure: Figure | None) -> Figure:
-    from cellnoise.plots import plot
-
-    return plot(result, figure=figure)
 
 
 def _with_tuples(data: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,9 @@ from cellnoise.measurements.channel import Channel, Mask, loosely
 from cellnoise.measurements.spillover import stored_spillover, unmixed, unmixing
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
 from cellnoise.runtime.wording import aligned
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Detector(NamedTuple):
@@ -36,7 +33,7 @@ class Detector(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FlowSample(Displayed):
+class FlowSample(Plotted):
     """Events on the linear scale. Each gate or correction returns a new sample, and adds to its `history`.
 
     `keywords` are the file's, in lower case and without "$".
@@ -170,12 +167,6 @@ class FlowSample(Displayed):
             channels[channel.name] = {"label": detector.label, "median": median, **channel.counts}
         facts = {name: getattr(self, name) for name in ("source", "data_set", "data_sets", "gated_out")}
         return facts | {"events": len(self), "history": list(self.history), "channels": channels}
-
-    def plot(self) -> Figure:
-        """A histogram of each channel."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def __repr__(self) -> str:
         channels = self.to_dict()["channels"]

@@ -11,12 +11,11 @@ import numpy as np
 from cellnoise.estimation.histograms import Histogram
 from cellnoise.estimation.mixtures import Mixture
 from cellnoise.measurements.channel import describe_counts
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _PARTS = ("weights", "means", "sigmas")
 _FACTS = ("method", "rule", "channel", "counts", "history", "peaks", "resamples", "seed", "version")
@@ -30,7 +29,7 @@ _REMEDIES = {"mixture": "give a threshold, or ask for 2 components", "valley": "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MeasuredOnFraction(Displayed):
+class MeasuredOnFraction(Plotted):
     """The share of ON cells, its 95% interval, and the threshold on the linear scale.
 
     `rule` says how the cells were divided: "weight", "valley", "shoulder", "given", or "none" if they are
@@ -101,12 +100,6 @@ class MeasuredOnFraction(Displayed):
             weights, means, sigmas = (dataset[name].values for name in _PARTS)
             facts["mixture"] = Mixture(weights, means, sigmas, dataset.attrs["log_likelihood"])
         return cls(fraction, (low, high), threshold, **facts)
-
-    def plot(self) -> Figure:
-        """The histogram, with the threshold and any mixture."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def __repr__(self) -> str:
         if self.unimodal:

@@ -15,13 +15,12 @@ from numpy.typing import NDArray
 
 from cellnoise.measurements import time_units
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.wording import aligned
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _PER_POINT = ("time", "value", "size")
 _PER_PIECE = ("id", "track", "parent", "lineage", "born", "divided", "start", "end")
@@ -29,7 +28,7 @@ _DESCRIPTION = ("time_unit", "columns", "divisions_from", "dropped", "notes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tracks(Displayed):
+class Tracks(Plotted):
     """A file's tracks, cut into pieces that each follow one cell and hold no division.
 
     `len` counts the file's tracks, and `pieces` what they were cut into. Piece i has the points
@@ -160,11 +159,6 @@ class Tracks(Displayed):
         arrays["id"] = arrays["id"].astype(str)
         arrays["offsets"] = np.append(0, dataset["lengths"].values.cumsum())
         return cls(**arrays, **json.loads(dataset.attrs["description"]))
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        from cellnoise.plots import plot
-
-        return plot(self, figure=figure)
 
     def __repr__(self) -> str:
         counts, lengths = self.to_dict(), self.lengths

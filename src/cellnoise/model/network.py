@@ -20,7 +20,7 @@ from cellnoise.model.parser import Formula, as_expression, within_limits
 from cellnoise.model.reactions import Reaction
 from cellnoise.runtime import checks
 from cellnoise.runtime.display import Displayed
-from cellnoise.runtime.errors import ModelError, located, unknown
+from cellnoise.runtime.errors import CellNoiseError, ModelError, located, unknown
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -274,3 +274,11 @@ class Model(Displayed):
                 if not period.names <= self.parameters.keys():
                     raise ModelError("the period can depend on parameters only; otherwise give a rate")
                 checks.positive("the period", evaluate(period, self.parameters))
+
+
+def check_model(model: object) -> None:
+    """Refuse anything but a Model, such as the name of one."""
+    if not isinstance(model, Model):
+        raise CellNoiseError(
+            f"expected a Model, got {reprlib.repr(model)}; get one from cellnoise.load or cellnoise.example"
+        )

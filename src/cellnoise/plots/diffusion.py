@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from cellnoise.landscape.diffusion_result import Diffusion
+from cellnoise.landscape.diffusion import Diffusion
 from cellnoise.landscape.growth import Growth
 from cellnoise.plots import style
 

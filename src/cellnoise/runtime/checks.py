@@ -48,6 +48,11 @@ def whole_number(what: str, value: object, *, at_least: int = 0, at_most: float 
     return int(value) if isinstance(value, Integral) else int(result)
 
 
+def sampling_tolerance(rtol: object) -> float:
+    """The relative standard error that a simulation aims for."""
+    return number("rtol", positive("rtol", rtol), at_least=1e-9, at_most=1)
+
+
 def choice(what: str, value: object, choices: Collection[str]) -> str:
     """One of a few words."""
     if not isinstance(value, str) or value not in choices:

@@ -1,5 +1,1 @@
 """Trajectories of single cells."""
-
-from cellnoise.simulation.run import simulate
-
-__all__ = ["simulate"]

@@ -157,8 +157,8 @@ def _enclose(program: Program, places: Mapping[str, int], drivers: Drivers, sche
     if scheduled:
         ranges = [bounds(trigger.condition, START, END, program.nonnegative) for trigger in scheduled]
         calm = [f"({enclose.value(surely)} == {enclose.value(possibly)})" for surely, possibly in ranges]
-        for row, tests in ((_CALM, calm), (_AS_HELD, as_held(enclose, scheduled, places))):
-            enclose.add(f"cell[{places[row]}] = select({enclose.all_of(tests)}, 1.0, 0.0)")
+        for name, tests in ((_CALM, calm), (_AS_HELD, as_held(enclose, scheduled, places))):
+            enclose.add(f"cell[{places[name]}] = select({enclose.all_of(tests)}, 1.0, 0.0)")
     return enclose.returning()
 
 

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellnoise.model import Model
-from cellnoise.model.definitions import MAX_COUNT
+from cellnoise.model import Model, check_model
 from cellnoise.runtime import checks
 from cellnoise.runtime.checkpoints import Checkpoint, seed_for
-from cellnoise.runtime.errors import CellNoiseError, ModelError, located, unknown
+from cellnoise.runtime.errors import CellNoiseError, ModelError, unknown
 from cellnoise.runtime.executors import Executor, Workers, working_on
 from cellnoise.runtime.files import PathLike
 from cellnoise.runtime.memory import require_memory
-from cellnoise.runtime.seeds import Seed, uniforms
+from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
 from cellnoise.simulation.environments import check_environments
+from cellnoise.simulation.initial import Population, drawn_counts, starting_counts
 from cellnoise.simulation.parts import Ensemble, Part, pieces
 from cellnoise.simulation.provenance import model_settings
 from cellnoise.simulation.request import Request
@@ -37,16 +36,6 @@ _TAKEN_BY = {
     "step": ["first-reaction", "langevin"],
     "additive": ["langevin"],
 }
-
-
-@runtime_checkable
-class Population(Protocol):
-    """What cells can be drawn from, as they can from a Distribution."""
-
-    species: tuple[str, ...]
-
-    def states_at(self, draws: checks.Floats) -> Any:
-        """A row of counts for each uniform random number."""
 
 
 def simulate(
@@ -183,14 +172,6 @@ def _in_parts(
     return _dataset(ensemble, kinds, {"cell": np.arange(cells)}, results, details)
 
 
-def check_model(model: object) -> None:
-    """Refuse anything but a Model, such as the name of one."""
-    if not isinstance(model, Model):
-        raise CellNoiseError(
-            f"expected a Model, got {reprlib.repr(model)}; get one from cellnoise.load or cellnoise.example"
-        )
-
-
 def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str]:
     kinds = dict.fromkeys(model.species, "species") | dict.fromkeys(model.rules, "rule")
     if wanted is None:
@@ -201,43 +182,6 @@ def _recorded(model: Model, wanted: str | Iterable[str] | None) -> dict[str, str
         if name not in kinds:
             raise ModelError(unknown("species", name, kinds))
     return {name: kinds[name] for name in names}
-
-
-def drawn_counts(initial: Any, seed: int, cells: int) -> Any:
-    """Each cell's counts if `initial` is a population, and otherwise `initial` itself."""
-    if not isinstance(initial, Population):
-        return initial
-    with located("initial"):
-        states = initial.states_at(uniforms(seed, "initial counts", np.arange(cells))[0])
-    return dict(zip(initial.species, states.T, strict=True))
-
-
-def starting_counts(
-    model: Model, initial: Any, cells: int, *, whole: bool
-) -> tuple[Model, dict[str, checks.Floats]]:
-    """The model with the counts that it can hold, and those that differ by cell or are fractions."""
-    if not isinstance(initial, Mapping | None):
-        raise CellNoiseError(f"initial must map species to counts, got {reprlib.repr(initial)}")
-    shared, each = {}, {}
-    with located("initial"):
-        for name, given in (initial or {}).items():
-            counts = checks.numbers(f"the count of {name}", given)
-            if counts.ndim and counts.shape != (cells,):
-                raise ModelError(f"{name} needs one count, or {cells} (one a cell), got shape {counts.shape}")
-            checked = counts if whole else np.where(counts < 0, counts, np.round(counts))
-            wrong = (checked != np.round(checked)) | (checked < 0) | (checked > MAX_COUNT)
-            shared[name] = float(checked.flat[wrong.argmax()])  # the model then words any fault
-            if counts.ndim or counts != checked:
-                each[name] = np.broadcast_to(counts.round() if whole else counts, cells)
-        model = model.with_initial(shared) if shared else model
-        for target, formula in model.start_formulas.items():
-            for name in sorted(model.expand(formula).names & each.keys()):
-                if (each[name] != model.initial[name]).any():
-                    raise ModelError(
-                        f"the starting value of {target} is worked out from {name}, which must then be one "
-                        f"whole number for all cells; give {target} a value of its own"
-                    )
-        return model, each
 
 
 def _dataset(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.kinetics.grid import Axis, axes_of, is_discrete, parameters_at
+from cellnoise.kinetics.noise_axes import Axis, axes_of, is_discrete, parameters_at
 from cellnoise.kinetics.starts import rare_relaxation_time
 from cellnoise.model import Model, Static
 from cellnoise.runtime import progress

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.kinetics.grid import Axis, is_discrete, rule
-from cellnoise.model import LogNormalOU, Model, Static
+from cellnoise.kinetics.noise_axes import Axis, averaging_rule
+from cellnoise.model import LogNormalOU, Model
 from cellnoise.model.transforms import unused_name
 from cellnoise.runtime.checks import Floats
 from cellnoise.stationary.exact import TooLarge
@@ -48,18 +48,11 @@ def with_walks(model: Model, axes: Sequence[Axis], steps: int) -> Model:
 
 def quadrature(axes: list[Axis], step: float, reach: float) -> tuple[list[Node], Floats]:
     """Nodes and weights, from the centre outwards along each axis, since each solve starts from the last."""
-    rules = []
-    for axis in axes:
-        if isinstance(axis.source, Static) and is_discrete(axis.source):
-            try:
-                z, roots = rule(axis, 0)
-            except Unsolvable as error:
-                raise TooLarge(str(error)) from None
-            rules.append((z, roots**2))
-        else:
-            outwards = step * np.arange(1, math.ceil(reach / step) + 1)
-            z = np.concatenate([[0.0], -outwards, outwards])
-            rules.append((z, step * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)))
+    outwards = step * np.arange(1, math.ceil(reach / step) + 1)
+    try:
+        rules = [averaging_rule(axis, np.concatenate([[0.0], -outwards, outwards])) for axis in axes]
+    except Unsolvable as error:
+        raise TooLarge(str(error)) from None
     if math.prod(len(z) for z, _ in rules) > 10**6:
         raise TooLarge("the model has too many sources of noise to solve in every environment")
     points = np.stack(np.meshgrid(*(z for z, _ in rules), indexing="ij"), axis=-1).reshape(-1, len(axes))

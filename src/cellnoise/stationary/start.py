@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from cellnoise.model import Model, Series
+from cellnoise.model import Model, Series, check_model
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import checks
 from cellnoise.runtime.checkpoints import seed_for
@@ -34,7 +34,7 @@ _APART = (
 def simulate(model: Model, times: ArrayLike, *arguments: Any, **options: Any) -> xr.Dataset:
     if not isinstance(options.get("initial"), str):
         return run.simulate(model, times, *arguments, **options)
-    run.check_model(model)
+    check_model(model)
     checks.choice("initial", options.pop("initial"), ["steady"])
     clock = checks.ordered_times("times", times)
     checks.number("the first time (the clock starts at 0)", clock[0], at_least=0)

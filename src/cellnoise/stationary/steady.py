@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from cellnoise.model import LogNormalOU, Model, Static
+from cellnoise.model import LogNormalOU, Model, Static, check_model
 from cellnoise.model.expressions import Expression, Name
 from cellnoise.model.transforms import upstream_of
 from cellnoise.runtime import checks
@@ -20,7 +18,6 @@ SAMPLINGS = ("lineage", "population")
 MAX_EVENTS = 2e9
 
 _WORK = {"auto": 2e6, "direct": 1e8}  # allowed for extrinsic noise, in states of a one-species model
-_STATES_IN_THREE_DIMENSIONS = 300_000  # or more; past this, sampling is much quicker
 
 
 def steady_state(
@@ -52,7 +49,6 @@ def steady_state(
 
     Raises a CellNoiseError, and gives no distribution, if the cells never settle.
     """
-    from cellnoise.simulation.run import check_model
 
     check_model(model)
     checks.choice("method", method, EXACT_METHODS + APPROXIMATE_METHODS)
@@ -60,13 +56,9 @@ def steady_state(
     sampling = resolve_sampling(model, sampling) if method in EXACT_METHODS or sampling else None
     tolerance = checks.number("tolerance", tolerance, at_least=1e-15, at_most=0.01)
     max_states = None if max_states is None else checks.whole_number("max_states", max_states, at_least=1)
-    max_events = affordable_events(model) if max_events is None else max_events
-    rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
-    max_events, seed, threads = (
-        checks.positive("max_events", max_events),
-        resolve_seed(rng),
-        thread_count(threads),
-    )
+    max_events = affordable_events(model) if max_events is None else checks.positive("max_events", max_events)
+    rtol = checks.sampling_tolerance(rtol)
+    seed, threads = resolve_seed(rng), thread_count(threads)
     if weights is not None:
         checks.numbers("weights", weights)
 
@@ -113,8 +105,6 @@ def _solved(
     from cellnoise.stationary.extrinsic import Limits, solve_exactly
 
     try:
-        if method == "auto" and not model.noise and _dimensions(model) >= 3:
-            max_states = max_states or _STATES_IN_THREE_DIMENSIONS
         limits = Limits(tolerance, max_states, _WORK[method])
         return solve_exactly(model, names, sampling if model.division else None, limits)
     except (TooLarge, Unsupported) as error:
@@ -122,15 +112,6 @@ def _solved(
             return None
         error.problem += "" if "simulation" in error.problem else "; use method='simulation'"
         raise
-
-
-def _dimensions(model: Model) -> int:
-    """The directions in which counts can move, less one for each conserved pool, which is seldom large."""
-    moving = {name for change in model.changes for name in change}
-    if not 0 < len(moving) <= 20:
-        return len(moving)
-    rank = np.linalg.matrix_rank([[change.get(name, 0) for name in moving] for change in model.changes])
-    return 2 * int(rank) - len(moving)
 
 
 def _sampled(

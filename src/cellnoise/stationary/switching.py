@@ -22,7 +22,7 @@ from cellnoise.model.expressions import TIME
 from cellnoise.model.operators import evaluate
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Integers
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import ModelError, listing, located
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
@@ -52,7 +52,7 @@ class Switch:
 
 
 @dataclass(frozen=True, repr=False)
-class SwitchingTimes(Displayed):
+class SwitchingTimes(Plotted):
     """Mean first-passage times, with one of `switches` for each pair of a start and a target."""
 
     switches: tuple[Switch, ...]

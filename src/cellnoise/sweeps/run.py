@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from cellnoise.model import Model
+from cellnoise.model import Model, check_model
 from cellnoise.runtime import progress
 from cellnoise.runtime.attempts import attempt_each, failure_text
 from cellnoise.runtime.checkpoints import Checkpoint, seed_for
@@ -19,7 +19,6 @@ from cellnoise.runtime.seeds import Seed
 from cellnoise.runtime.threads import thread_count
 from cellnoise.runtime.version import __version__
 from cellnoise.simulation.provenance import model_settings
-from cellnoise.simulation.run import check_model
 from cellnoise.sweeps.job import Job
 from cellnoise.sweeps.packing import can_pack, simulate_packed
 from cellnoise.sweeps.points import Points, described, points_of

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.model import Model
+from cellnoise.model import Model, check_model
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
-from cellnoise.simulation.run import check_model
 from cellnoise.variability.autocorrelation_result import Autocorrelation, Estimates
 from cellnoise.variability.autocorrelation_theory import estimates_from, exact, linear
 from cellnoise.variability.burn_in import MAX_EVENTS
@@ -49,7 +48,7 @@ def autocorrelation(
     checks.choice("method", method, METHODS)
     reporters = reporters_of(model, species, shared)
     asked = None if lags is None else _lags(lags)
-    rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
+    rtol = checks.sampling_tolerance(rtol)
     max_events = MAX_EVENTS if max_events is None else checks.positive("max_events", max_events)
     seed, threads = resolve_seed(rng), thread_count(threads)
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 ONE_OVER_E = math.exp(-1)
 CURVES = ("total", "intrinsic", "extrinsic")
@@ -33,7 +32,7 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Autocorrelation(Displayed):
+class Autocorrelation(Plotted):
     """A species' stationary autocorrelation. `stderr` has the standard errors, under the same names.
 
     total: the autocovariance at each of `lags`, divided by the variance. It is intrinsic + extrinsic,
@@ -93,12 +92,6 @@ class Autocorrelation(Displayed):
             **read(""),
             **{name: dataset.attrs[name] for name in ("species", "method", "time_unit", "version")},
         )
-
-    def plot(self) -> Figure:
-        """The total and its two parts, with the lifetime marked."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def __repr__(self) -> str:
         rows = {

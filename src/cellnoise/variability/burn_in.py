@@ -23,7 +23,7 @@ from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import knot_spacing
-from cellnoise.simulation.mixing import (
+from cellnoise.simulation.stationarity import (
     SAMPLES,
     after_switches,
     difference_in_mean,

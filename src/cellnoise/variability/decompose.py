@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from cellnoise.kinetics.first_order import Unsolvable
-from cellnoise.model import Model
+from cellnoise.model import Model, check_model
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
-from cellnoise.simulation.run import check_model
 from cellnoise.variability.burn_in import MAX_EVENTS
 from cellnoise.variability.moments import decompose_by_moments
 from cellnoise.variability.reporters import Reporters, reporters_of
@@ -45,7 +44,7 @@ def decompose_noise(
     check_model(model)
     checks.choice("method", method, METHODS)
     reporters = reporters_of(model, species, shared)
-    rtol = checks.number("rtol", checks.positive("rtol", rtol), at_most=1)
+    rtol = checks.sampling_tolerance(rtol)
     duration = None if duration is None else checks.positive("duration", duration)
     max_events = MAX_EVENTS if max_events is None else checks.positive("max_events", max_events)
     span = None if window is None else _window(window)

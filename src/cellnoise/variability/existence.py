@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable
-from cellnoise.kinetics.grid import Axis, parameters_at
+from cellnoise.kinetics.noise_axes import Axis, parameters_at
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.variability.fields import operator

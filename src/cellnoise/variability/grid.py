@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cellnoise.kinetics.grid import Axis, hermite, is_discrete, parameters_at, rule
+from cellnoise.kinetics.noise_axes import Axis, hermite, is_discrete, parameters_at, rule
 from cellnoise.model import Model, Static
 from cellnoise.runtime.checks import Floats
 

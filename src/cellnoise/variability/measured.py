@@ -16,6 +16,7 @@ from cellnoise.runtime.seeds import Seed, resolve_seed, stream
 from cellnoise.variability.measured_bootstrap import bootstrap
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
+_LARGEST = 1e100  # whose square still fits a float
 _FEWEST_CELLS = 10
 _PAIRS_KEPT = 5000
 _CLEAR_OF_ZERO = 4  # standard errors
@@ -120,6 +121,7 @@ def _backgrounds(background: float | Sequence[float]) -> Floats:
     levels = np.atleast_1d(checks.numbers("background", background))
     if levels.shape not in ((1,), (2,)):
         raise CellNoiseError(f"background must be one number, or one for each channel, got {levels.size}")
+    checks.number("background", np.abs(levels).max(), at_most=_LARGEST)
     return np.broadcast_to(levels, 2)
 
 
@@ -147,7 +149,7 @@ def _channel(name: str, values: Any) -> Floats:
             raise CellNoiseError(f"expected numbers, got {reprlib.repr(values)} ({error})") from None
         if channel.ndim != 1:
             raise CellNoiseError(f"expected one value for each cell, got shape {channel.shape}")
-        if (huge := np.abs(channel) > 1e100).any():
+        if (huge := np.abs(channel) > _LARGEST).any():
             at = int(huge.argmax())
             raise CellNoiseError(f"entry {at + 1} is {channel[at]}; correct it, or make it NaN")
     return np.asarray(channel)

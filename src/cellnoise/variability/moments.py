@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable, first_order, linear_terms
-from cellnoise.kinetics.grid import Axis, axes_of
+from cellnoise.kinetics.noise_axes import Axis, axes_of
 from cellnoise.model import Model
 from cellnoise.model.expressions import TIME, Expression
 from cellnoise.model.operators import evaluate
@@ -112,7 +112,7 @@ def _on_sparse_grids(reporters: Reporters) -> tuple[int, Floats, Floats] | None:
             return None
         with np.errstate(all="ignore"), suppress(Unsolvable):
             solution = solve(grid)
-            found = np.append(solution.mean, solution.variances() / solution.mean**2)
+            found = np.append(solution.mean, solution.variances() / np.square(solution.mean))
             return found if np.isfinite(found).all() else None
         return None
 
@@ -135,7 +135,7 @@ def converged(reporters: Reporters, aim: float = _AIM) -> tuple[Solution, Floats
             break
         with np.errstate(all="ignore"):
             solution = solve(grid)
-            squares = solution.variances() / solution.mean**2
+            squares = solution.variances() / np.square(solution.mean)
         if solution.mean == 0:
             raise ConvergenceError(f"the mean of {reporters.species} is 0, so its noise is not defined")
         figures = np.array([solution.mean, *squares, squares.sum()])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellnoise.kinetics.schedule import schedule_of
-from cellnoise.model import LogNormalOU, Model, Series
+from cellnoise.model import LogNormalOU, Model, Series, check_model
 from cellnoise.model.bounds import as_condition
 from cellnoise.model.expressions import TIME, Expression, Name, call, substitute
 from cellnoise.model.operators import evaluate
@@ -23,9 +23,9 @@ from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import Tick, run_tasks, thread_count
 from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import check_environments, knot_spacing
+from cellnoise.simulation.initial import Population, drawn_counts, starting_counts
 from cellnoise.simulation.kernel import rows
 from cellnoise.simulation.passage import PassageEngine
-from cellnoise.simulation.run import Population, check_model, drawn_counts, starting_counts
 from cellnoise.variability.burn_in import MAX_EVENTS, find_burn_in
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters

@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 SUMMARIES = ("mean", "mean_stderr", "mean_at_least", "median", "mode", "censored", "until")
 _FACTS = ("condition", "method", "seed", "events", "time_unit", "version")
@@ -27,7 +26,7 @@ _BINS_IN_A_BANDWIDTH = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ResponseTimes(Displayed):
+class ResponseTimes(Plotted):
     """When a condition first held in each cell. A figure that the sample does not determine is NaN."""
 
     condition: str
@@ -118,12 +117,6 @@ class ResponseTimes(Displayed):
         """The result that `to_dataset` was called on."""
         facts = {name: dataset.attrs[name] for name in _FACTS if name in dataset.attrs}
         return cls(times=dataset["times"].values, until=float(dataset["until"]), **facts)
-
-    def plot(self) -> Figure:
-        """The distribution, beside the fraction of cells still waiting."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def __repr__(self) -> str:
         def shown(value: float) -> str:

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.version import __version__
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _Z_95 = 1.959963984540054
 _DIGITS = 5
@@ -29,7 +28,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class NoiseDecomposition(Displayed):
+class NoiseDecomposition(Plotted):
     """A species' mean, and its noise as coefficients of variation η: total² = intrinsic² + extrinsic².
 
     `squared` has the mean and each η² as estimated, and `squared_stderr` their standard errors. Sampling
@@ -132,12 +131,6 @@ class NoiseDecomposition(Displayed):
             reporters=reporters,
             **{name: dataset.attrs[name] for name in ("species", "method", "version")},
         )
-
-    def plot(self) -> Figure:
-        """The two-reporter scatter, beside the decomposition."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     def __repr__(self) -> str:
         lines = [f"Noise in {self.species}, by {self.method}"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
 
-from cellnoise.model import LogNormalOU, Model, Series
+from cellnoise.model import LogNormalOU, Model, Series, check_model
 from cellnoise.model.expressions import Name, call
 from cellnoise.model.noise import Noise
 from cellnoise.model.transforms import unused_name, upstream_of
@@ -16,7 +16,6 @@ from cellnoise.runtime.attempts import attempt_each, own_seeds
 from cellnoise.runtime.errors import CellNoiseError, ModelError, unknown
 from cellnoise.runtime.seeds import Seed, resolve_seed
 from cellnoise.runtime.threads import thread_count
-from cellnoise.simulation.run import check_model
 from cellnoise.variability.decompose import decompose_noise
 from cellnoise.variability.reporters import reported
 from cellnoise.variability.result import NoiseDecomposition

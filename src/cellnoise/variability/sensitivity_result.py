@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from cellnoise.runtime.attempts import failure_text
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import CellNoiseError, unknown
 from cellnoise.runtime.wording import aligned, with_error
 from cellnoise.variability.result import Figures, NoiseDecomposition
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 COMBINATIONS = ("independent", "shared")
 
@@ -33,7 +32,7 @@ class Probe(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class NoiseSensitivity(Displayed):
+class NoiseSensitivity(Plotted):
     """What each parameter's fluctuation does to a species. Index it by name, as in `result["extrinsic"]`.
 
     Over `parameter`: `mean`, `intrinsic`, `extrinsic` and `total` while it fluctuates, and `added`, the rise
@@ -84,12 +83,6 @@ class NoiseSensitivity(Displayed):
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         """The result that `to_dataset` was called on."""
         return cls(dataset)
-
-    def plot(self) -> Figure:
-        """The ranking as bars, beside the matrices over pairs."""
-        from cellnoise.plots import plot
-
-        return plot(self)
 
     @property
     def title(self) -> str:

@@ -11,18 +11,16 @@ import numpy as np
 
 from cellnoise.landscape.checks import Check, check_lines
 from cellnoise.landscape.coordinates import Coordinate
-from cellnoise.landscape.storing import figure_of
 from cellnoise.landscape.timelapse.resampling import Resampling, interval, resampling
 from cellnoise.landscape.timelapse.trend import CellCycle
 from cellnoise.measurements.tracks import Tracks
 from cellnoise.runtime.checks import Floats
-from cellnoise.runtime.display import Displayed
+from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.figure import Figure
 
 _FACTS = (
     *("D", "chosen", "measurement_noise", "exponent", "exponent_stderr", "pull", "fitted_lags"),
@@ -36,7 +34,7 @@ _CURVES = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diffusion(Displayed):
+class Diffusion(Plotted):
     """D in the `coordinate`, on the microscope's scale, per `time_unit`: the MSD grows as 2Dt.
 
     D is NaN if the tracks fail a check and show no diffusion at short times.
@@ -135,9 +133,6 @@ class Diffusion(Displayed):
         facts["checks"] = tuple(Check(**check) for check in facts["checks"])
         facts |= {name: dataset[name].values for name in (*_CURVES, "replicates")}
         return cls(tracks=Tracks.from_dataset(dataset), **facts)
-
-    def plot(self, figure: Figure | None = None) -> Figure:
-        return figure_of(self, figure)
 
     def __repr__(self) -> str:
         axis = self.coordinate.label(self.tracks.columns["value"])

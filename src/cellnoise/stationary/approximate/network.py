@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from cellnoise.kinetics import FixedPoint, RateEquations, find_fixed_points
-from cellnoise.model import Model
+from cellnoise.model import Model, check_model
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import CellNoiseError, ModelError, listing, unknown
 from cellnoise.runtime.memory import require_memory
-from cellnoise.simulation.run import check_model
 
 Scale = int | Mapping[str, int]
 

@@ -18,7 +18,7 @@ from cellnoise.stationary.exact.chain import Chain, TooLarge, endless
 from cellnoise.stationary.exact.rays import reaches
 
 _REACH = 7.0  # standard deviations that the set will span at the least
-_LARGEST_COUNT = 1e15
+_LARGEST_COUNT, _LARGEST_RATE = 1e15, 1e200
 _DOUBLINGS, _WELL_ON = 2 ** np.arange(50), 11
 
 
@@ -49,7 +49,7 @@ def seeded(chain: Chain, model: Model, max_states: float, survey: Survey | None 
     sure = True  # that the initial state has no bearing on the result
     forgets_start = settles and equations.first_order and not model.division
     for point, (width, _) in zip(points, spreads, strict=True):
-        amounts = np.array(list(point.state.values()))
+        amounts = point.amounts
         repelling = (point.eigenvalues.real > 0).sum()  # one for a point between two modes, more in a cycle
         if settles and not (point.stable or repelling > 1 or (amounts == 0).any()):
             continue
@@ -92,7 +92,7 @@ def _runs_away(chain: Chain, line: Integers, column: int) -> bool:
     """Whether cells keep to a line of ever higher counts of one species, and drift out along it."""
     rates, steps = chain.rates(line), chain.jumps[:, column]
     leaves = np.delete(chain.jumps, column, axis=1).any(axis=1)
-    if rates[:, leaves].any() or not (np.isfinite(rates) & (rates >= 0)).all():
+    if rates[:, leaves].any() or not ((rates >= 0) & (rates < _LARGEST_RATE)).all():
         return False
     never_slows = (np.diff(rates @ (steps > 0)) >= 0).all()  # a rate that falls may vanish between two counts
     outruns_noise = rates @ steps * line[:, column] > rates @ steps**2
@@ -108,7 +108,7 @@ def stable_counts(equations: RateEquations) -> list[tuple[int, ...]]:
 
 def _spread(equations: RateEquations, point: FixedPoint) -> tuple[Floats, float]:
     """The linear-noise standard deviations, and a low estimate of the states that the mode needs."""
-    amounts = np.array(list(point.state.values()))
+    amounts = point.amounts
     if not point.stable:
         return np.sqrt(amounts), 0.0
     with np.errstate(all="ignore"):

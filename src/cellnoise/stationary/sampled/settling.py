@@ -20,7 +20,7 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import knot_spacing
-from cellnoise.simulation.mixing import SAMPLES, after_switches, lasting_difference, untried_reaction
+from cellnoise.simulation.stationarity import SAMPLES, after_switches, lasting_difference, untried_reaction
 from cellnoise.stationary.sampled.cells import Culture, largest_z
 
 _FEWEST_PAIRS, _MOST_PAIRS = 32, 256

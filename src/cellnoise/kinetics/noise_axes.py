@@ -1,4 +1,4 @@
-"""The environment on a grid: Gauss-Hermite collocation of the normal variables behind the noise.
+"""The normal variables behind the noise, and the nodes at which each is collocated or averaged over.
 
 A field f(z) is held as √weight·f at each node, in which form the Ornstein-Uhlenbeck generator is a
 symmetric matrix with the Hermite polynomials as its eigenvectors and −k/τ as its eigenvalues.
@@ -6,7 +6,7 @@ symmetric matrix with the Hermite polynomials as its eigenvectors and −k/τ as
 
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property, reduce
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,43 +66,6 @@ def parameters_at(model: Model, axes: Sequence[Axis], points: Sequence[Floats]) 
     return values
 
 
-class Grid:
-    """Fields on it have the shape (static nodes, moving nodes, ...)."""
-
-    def __init__(self, model: Model, axes: Sequence[Axis], size: int) -> None:
-        rules = [rule(axis, size) for axis in axes]
-        self.taus = [axis.tau for axis in axes if axis.tau < math.inf]
-        self.moving_shape = (size,) * len(self.taus)
-        self.shape = (math.prod(len(z) for z, _ in rules) // size ** len(self.taus), size ** len(self.taus))
-        self._model, self._axes, self._rules = model, axes, rules
-
-    @cached_property
-    def roots(self) -> Floats:
-        """The field that is 1 everywhere."""
-        return reduce(np.multiply.outer, [roots for _, roots in self._rules], np.ones(1)).reshape(self.shape)
-
-    @cached_property
-    def parameters(self) -> dict[str, Any]:
-        points = np.meshgrid(*(z for z, _ in self._rules), indexing="ij")
-        return parameters_at(self._model, self._axes, [z.reshape(self.shape) for z in points])
-
-    @cached_property
-    def generators(self) -> list[Floats]:
-        """Of each moving axis by itself."""
-        return [hermite(size)[2] / tau for size, tau in zip(self.moving_shape, self.taus, strict=True)]
-
-    @cached_property
-    def generator(self) -> Floats:
-        """Of all the moving axes together."""
-        whole, *others = self.generators or [np.zeros((1, 1))]
-        for generator in others:
-            whole = np.kron(whole, np.eye(len(generator))) + np.kron(np.eye(len(whole)), generator)
-        return whole
-
-    def average(self, field: Floats) -> Floats:
-        return np.asarray(self.roots.ravel() @ field.reshape(self.roots.size, -1)).reshape(field.shape[2:])
-
-
 def rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
     """Nodes and the roots of their weights. A discrete distribution gets a node inside each outcome."""
     if not (isinstance(axis.source, Static) and is_discrete(axis.source)):
@@ -118,6 +81,15 @@ def rule(axis: Axis, size: int) -> tuple[Floats, Floats]:
         raise Unsolvable(f"the distribution of {axis.source.parameter} has too many outcomes")
     outcomes, chances = outcomes[chances > 1e-14], chances[chances > 1e-14]
     return ndtri(distribution.cdf(outcomes) - chances / 2), np.sqrt(chances / chances.sum())
+
+
+def averaging_rule(axis: Axis, even_nodes: Floats) -> tuple[Floats, Floats]:
+    """Nodes and weights that add up to 1: the trapezoid rule, or else a discrete distribution's outcomes."""
+    if isinstance(axis.source, Static) and is_discrete(axis.source):
+        nodes, roots = rule(axis, 0)
+        return nodes, roots**2
+    weights = np.exp(-(even_nodes**2) / 2)
+    return even_nodes, weights / weights.sum()
 
 
 def is_discrete(source: Static) -> bool:
