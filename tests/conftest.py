@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,8 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from cellnoise.cli.app import app
+
+gc.set_threshold(50_000)  # Numba makes many objects as it compiles, and the collector would walk them often
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -89,7 +89,7 @@ class Model(Displayed):
         validation.check_formulas(self)
         validation.check_species_used(self)
         validation.check_noise(self)
-        self._work_out_start()
+        self._start_from({n: v for n, v in (parameters | counts).items() if n not in self.start_formulas})
         validation.check_sources(self, counts.keys() - initial.keys())
 
     @cached_property
@@ -197,6 +197,12 @@ class Model(Displayed):
     def __hash__(self) -> int:
         return hash((self.reactions, frozenset(self.parameters.items())))
 
+    def __copy__(self) -> Model:
+        """It shares all that is cached, since none of that depends on values or on noise."""
+        model = object.__new__(Model)
+        vars(model).update(vars(self))
+        return model
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: dict(v) if isinstance(v, MappingProxyType) else v for key, v in vars(self).items()}
 
@@ -244,36 +250,36 @@ class Model(Displayed):
                     f"{name!r} takes its values from its noise source, so a new value would have no effect; "
                     "change the source"
                 )
-        model = copy.copy(self)  # which keeps all that is cached, since none of it depends on values
+        model = copy.copy(self)
         kept = {name: formula for name, formula in self.start_formulas.items() if name not in values}
-        model._set(**{field: dict(current) | values}, start_formulas=kept)
-        model._work_out_start()
+        model._set(start_formulas=kept)
+        model._start_from(values)
         return model
 
-    def _work_out_start(self) -> None:
-        def checked(values: Mapping[str, Any]) -> dict[str, Any]:
-            return {
-                name: as_count(f"the initial count of {name}", value)
-                if name in self.initial
-                else checks.number(f"parameter {name}", value)
-                for name, value in values.items()
+    def _start_from(self, values: Mapping[str, Any]) -> None:
+        """Take new starting values, and work out those that follow from them."""
+        self._take(values)
+        if formulas := self.start_formulas:
+            known = {
+                name: v for name, v in {**self.parameters, **self.initial}.items() if name not in formulas
             }
-
-        given = {**self.parameters, **self.initial}
-        values = checked({name: value for name, value in given.items() if name not in self.start_formulas})
-        if self.start_formulas:
-            found = starting_values(values, {name: self.expand(f) for name, f in self.start_formulas.items()})
-            values |= checked({name: found[name] for name in self.start_formulas})
-        self._set(
-            parameters={name: values[name] for name in self.parameters},
-            initial={name: values[name] for name in self.initial},
-        )
+            found = starting_values(known, {name: self.expand(f) for name, f in formulas.items()})
+            self._take({name: found[name] for name in formulas})
         if self.division and self.division.period:
             with located("division"):
                 period = self.expand(self.division.period)
                 if not period.names <= self.parameters.keys():
                     raise ModelError("the period can depend on parameters only; otherwise give a rate")
                 checks.positive("the period", evaluate(period, self.parameters))
+
+    def _take(self, values: Mapping[str, Any]) -> None:
+        parameters, initial = {**self.parameters}, {**self.initial}
+        for name, value in values.items():
+            if name in initial:
+                initial[name] = as_count(f"the initial count of {name}", value)
+            else:
+                parameters[name] = checks.number(f"parameter {name}", value)
+        self._set(parameters=parameters, initial=initial)
 
 
 def check_model(model: object) -> None:

@@ -116,7 +116,10 @@ def _together(job: Job, models: dict[int, Model], cells: int) -> list[Record] | 
     events = pack.fired.reshape(len(models), cells).sum(axis=1)
     return [
         Record(
-            {name: entry._replace(values=results[name][place]) for name, entry in layout.variables.items()},
+            {
+                name: Entry(entry.dims, results[name][place], entry.attrs)
+                for name, entry in layout.variables.items()
+            },
             coords,
             {**layout.attrs, "events": int(events[place]), "seed": job.seeds[number]},
         )
