@@ -159,7 +159,9 @@ def test_the_elimination_agrees_with_a_dense_solve(seed):
     space = StateSet(dimensions, 10_000)
     space.add(rng.integers(0, round(500 ** (1 / dimensions)), (1200, dimensions)))
     graph = Graph(Chain(jumps, lambda states: rng.random((len(states), len(jumps))), space.states[:1]), space)
-    generator = graph.matrix.toarray() - np.diag(graph.outflow)
+    rates = np.zeros((graph.size, graph.size + 1))
+    np.add.at(rates, (graph.tails, graph.heads), graph.rates)
+    generator = rates[:, :-1] - np.diag(graph.outflow)
     expected = np.linalg.solve(-generator[2:, 2:].T, generator[:2, 2:].T).T
-    times = Elimination(graph, np.arange(2)).occupations(graph.rates)
+    times = Elimination(graph, np.arange(2)).occupations(graph)
     assert times[:, 2:] == pytest.approx(expected, abs=1e-12)

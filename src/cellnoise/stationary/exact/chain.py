@@ -46,8 +46,8 @@ class Chain:
     start: the initial state. It decides the weights if there are several closed classes, and may be
         left out if every seed can return to it.
     species, labels: names for the coordinates and the jumps.
-    division_rate, daughters: division. `daughters` takes mothers, and gives for each outcome the mother's
-        row, the daughter and the probability.
+    division_rate, reset, halved: division. `reset` takes mothers and gives the counts that are shared out,
+        and each molecule in the columns `halved` then stays with probability ½.
     population: whether both daughters are kept.
     goal: marks the states from which a cell is put back at `start`, and counted as an arrival.
     confined: False if nothing is known to hold the counts back.
@@ -61,7 +61,8 @@ class Chain:
     species: Sequence[str] = ()
     labels: Sequence[str] = ()
     division_rate: Callable[[Integers], Floats] | None = None
-    daughters: Callable[[Integers], tuple[Integers, Integers, Floats]] | None = None
+    reset: Callable[[Integers], Integers] | None = None
+    halved: Sequence[int] = ()
     population: bool = False
     goal: Callable[[Integers], Flags] | None = None
     confined: bool = True

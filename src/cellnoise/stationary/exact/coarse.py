@@ -12,8 +12,9 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError
 from cellnoise.stationary.exact.chain import Chain, TooLarge
 from cellnoise.stationary.exact.estimate import RETURN, relaxation_time
-from cellnoise.stationary.exact.graph import OUTSIDE, Graph
+from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.refinement import Forecast, Refinement
+from cellnoise.stationary.exact.states import OUTSIDE
 
 _STRIDES_IN_WIDTH = 10
 _LEAST_SAVING = 6  # true states for each coarse one

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-_I, _II, _F = "i8[::1]", "i8[:, ::1]", "f8[::1]"
+_I, _II, _F, _FF = "i8[::1]", "i8[:, ::1]", "f8[::1]", "f8[:, ::1]"
 _J, _JJ = "i4[::1]", "i4[:, ::1]"
 _SIGNATURES = {
     "match": (_I, _I, _I, _I),
@@ -13,8 +13,10 @@ _SIGNATURES = {
     "dissect": (_JJ, _JJ, _J, _J, _II, _II, _II),
     "distribute": (_II, _J, _J, _J, _I, _I, _JJ),
     "analyse": (_II, _JJ, _JJ, _J, _J),
-    "eliminate": (_II, _I, _JJ, _J, _F, _I, _F, _F, _F, _F, _J),
-    "substitute": (_II, _J, _F, _J, "i8", _F, _F),
+    "eliminate": (_II, _I, _JJ, _J, _F, _I, _F, _F, _F, _F, _J, "b1"),
+    "advance": (_II, _J, _F, _F, _F),
+    "convolve": (_FF, _F, _II, "i8", _FF, "b1"),
+    "substitute": (_II, _J, _F, _J, _F, _F),
     "sweep": (_J, _J, _F, _F, _F, "b1"),
 }
 

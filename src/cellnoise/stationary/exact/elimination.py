@@ -5,6 +5,7 @@ never a difference, so even the smallest probability has a small relative error.
 dense fronts, in nested-dissection order. Each pin is split into a source and a share of one sink.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -17,37 +18,106 @@ from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.kernels import PANEL
+from cellnoise.stationary.exact.states import OUTSIDE
 
 MAX_OPERATIONS = 3e11
 MAX_BYTES = 2e9
 _BETWEEN_REPORTS = 2e9  # operations; Ctrl-C is heard at each report
 
 
-class Elimination:
-    """A plan for one pattern of edges, which can be used again with other rates."""
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """What an elimination leaves, in the forms that `panels` describes."""
 
-    def __init__(self, graph: Graph, pins: Integers) -> None:
-        self._states, self._columns = graph.states, graph.columns
+    size: int
+    order: np.ndarray
+    sources: Integers
+    fronts: Integers
+    members: np.ndarray
+    onward: Floats
+    kept: Floats
+    senders: np.ndarray
+    work: Floats
+
+    def times(self, source: int | None, supply: Floats | None = None) -> Floats:
+        """The time in each state, for unit time in a source and a supply of cells to the free states."""
+        free = len(self.order)
+        ordered, times = np.zeros(free + len(self.sources) + 1), np.zeros(self.size)
+        if supply is not None:
+            ordered[:free] = supply.take(self.order)
+            kernel("advance")(self.fronts, self.members, self.onward, self.work, ordered)
+        if source is not None:
+            ordered[free + source] = times[self.sources[source]] = 1
+        kernel("substitute")(self.fronts, self.members, self.kept, self.senders, self.work, ordered)
+        times[self.order] = ordered[:free]
+        return times
+
+
+class Elimination:
+    """A plan for one pattern of edges, which can be used again with other rates.
+
+    ends_at_division: a cell that divides is lost, and the factors accept a supply of newborn cells.
+        Otherwise each outcome of a division is an edge.
+    """
+
+    def __init__(self, graph: Graph, pins: Integers, *, ends_at_division: bool = False) -> None:
+        self._states, self._columns, self._ends_at_division = graph.states, graph.columns, ends_at_division
         self.sources = pins[graph.outflow[pins] > 0]
         self._free = np.delete(np.arange(graph.size), pins)
-        if graph.chain.division_rate:
+        if graph.partition and not ends_at_division:
             # Division links all states into one front. Few edges lead up, so from the top it stays sparse.
             tallest = graph.columns[np.ptp(graph.columns, axis=1).argmax()]
             self._free = self._free[np.argsort(-tallest[self._free], kind="stable")]
-        self._tails, self._heads = graph.tails, graph.heads
-        if graph.is_selective:  # each state gets one more edge, for its loss to the growing total
-            self._tails = np.concatenate([graph.tails, np.arange(graph.size)])
-            self._heads = np.concatenate([graph.heads, np.full(graph.size, -1)])
+        self._tails, self._heads = (graph.tails, graph.heads) if ends_at_division else graph.listed()[:2]
+        if graph.partition:  # each state gets one more edge, for its losses
+            self._tails = np.concatenate([self._tails, np.arange(graph.size)])
+            self._heads = np.concatenate([self._heads, np.full(graph.size, OUTSIDE)])
         if 8 * len(self.sources) * graph.size > MAX_BYTES:
             raise TooLarge.because(f"it has {len(self.sources):,} modes or closed classes")
 
-    def occupations(self, rates: Floats) -> Floats | None:
-        """For each source, the time in each state for unit time in the source. None if cells get trapped."""
-        times = np.zeros((len(self.sources), len(self._states)))
-        times[np.arange(len(times)), self.sources] = 1
-        if len(self._free) and len(times) and not self._eliminate(rates, times):
-            return None
-        return times
+    def occupations(self, graph: Graph, growth_rate: float | None = None) -> Floats | None:
+        """For each source, the time in each state for unit time in the source. None if cells get trapped.
+
+        growth_rate: of a selective population, whose every state loses its share at this rate.
+        """
+        if not len(self._free) or not len(self.sources):
+            return np.asarray(np.arange(graph.size) == self.sources[:, None], dtype=float)
+        factors = self.factors(graph, growth_rate)
+        return np.array([factors.times(source) for source in range(len(self.sources))]) if factors else None
+
+    def factors(self, graph: Graph, growth_rate: float | None) -> Factors | None:
+        """None if cells get trapped."""
+        rates = graph.rates
+        if graph.partition:
+            losses = np.zeros(graph.size) if growth_rate is None else growth_rate - graph.division_rates
+            parts = (rates, losses + graph.births) if self._ends_at_division else (graph.listed()[2], losses)
+            rates = np.concatenate(parts)
+        order, fronts, edges, members, slots, _ = self._plan
+        lengths, rows, operations, stops = self._needs
+        work, onward, pile, kept = map(aligned_zeros, lengths)
+        senders = np.empty(rows, dtype=np.int32)
+        span, stack = np.zeros(6, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
+        for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
+            if span[0]:
+                progress.report("Solving the master equation", operations[span[0] - 1] / operations[-1])
+            if not kernel("eliminate")(
+                fronts,
+                span,
+                edges,
+                slots,
+                rates,
+                stack,
+                work,
+                onward,
+                pile,
+                kept,
+                senders,
+                self._ends_at_division,
+            ):
+                return None
+        return Factors(
+            graph.size, order, self.sources, fronts, members, onward, kept, senders[: span[4]], work
+        )
 
     def _numbers(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each state's number as a tail and as a head: free states in `order`, the sources, then the sink."""
@@ -56,26 +126,6 @@ class Elimination:
         as_tail = as_head.copy()
         as_tail[self.sources] = len(order) + np.arange(len(self.sources))
         return as_tail, as_head
-
-    def _eliminate(self, rates: Floats, times: Floats) -> bool:
-        order, fronts, edges, members, slots, _ = self._plan
-        lengths, rows, operations, stops = self._needs
-        work, onward, pile, kept = map(aligned_zeros, lengths)
-        senders = np.empty(rows, dtype=np.int32)
-        span, stack = np.zeros(5, dtype=np.int64), np.empty(len(fronts), dtype=np.int64)
-        for span[0], span[1] in pairwise([0, *stops, len(fronts)]):
-            if span[0]:
-                progress.report("Solving the master equation", operations[span[0] - 1] / operations[-1])
-            if not kernel("eliminate")(
-                fronts, span, edges, slots, rates, stack, work, onward, pile, kept, senders
-            ):
-                return False
-        for source, row in enumerate(times):
-            ordered = np.zeros(len(order) + len(times) + 1)
-            ordered[len(order) + source] = 1
-            kernel("substitute")(fronts, members, kept, senders, span[4], work, ordered)
-            row[order] = ordered[: len(order)]
-        return True
 
     @cached_property
     def _needs(self) -> tuple[tuple[int, ...], int, Floats, list[int]]:
@@ -86,7 +136,8 @@ class Elimination:
         panels = -(-counts // PANEL)
         widest = int((panels * PANEL + borders).max()) + PANEL
         rows = int(panels @ (borders + (panels + 1) * PANEL // 2))  # the most that can be kept
-        lengths = widest**2, widest * PANEL, pile_height + PANEL, rows * PANEL
+        onward = widest + (rows + PANEL * int(panels.sum())) * self._ends_at_division
+        lengths = widest**2, onward * PANEL, pile_height + PANEL, rows * PANEL
         if operations[-1] > MAX_OPERATIONS or 8 * sum(lengths) + 4 * rows > MAX_BYTES:
             raise self._too_dense()
         stops = np.flatnonzero(np.diff(operations // _BETWEEN_REPORTS)) + 1

@@ -34,7 +34,7 @@ class Estimate:
         self.probabilities = weights @ shapes
         self.probabilities[pins[live:]] = found.weights[live:]
         self.absorbed = float(found.weights[live:].sum())
-        self.arrivals = float(self.probabilities[graph.tails[graph.arrivals]] @ graph.rates[graph.arrivals])
+        self.arrivals = graph.arriving(self.probabilities)
         self.leaks = shapes @ graph.leaking
         leak, relaxation = float(weights @ self.leaks), relaxation_time(graph, self.probabilities)
         self.slowest = max(found.slowest, relaxation)

@@ -9,9 +9,8 @@ import numpy as np
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError
 from cellnoise.stationary.exact.chain import Chain
-from cellnoise.stationary.exact.states import StateSet
-
-OUTSIDE = -1
+from cellnoise.stationary.exact.partition import Partition
+from cellnoise.stationary.exact.states import OUTSIDE, StateSet
 
 
 def closed_classes(links: Any, exits: Integers | None = None) -> Integers:
@@ -26,10 +25,11 @@ def closed_classes(links: Any, exits: Integers | None = None) -> Integers:
 
 
 class Graph:
-    """Edges from `tails` to `heads` at positive `rates`.
+    """Edges from `tails` to `heads` at positive `rates`, one for each jump from each state.
 
     leaks: the edges that leave the set.
     arrivals: the edges into the chain's goal, which lead to its start instead.
+    partition: division, which has no edges here. In a population it comes at twice the rate.
     """
 
     def __init__(self, chain: Chain, space: StateSet) -> None:
@@ -47,10 +47,11 @@ class Graph:
         self.tails = edges
         self.leaks = np.flatnonzero(self.heads == OUTSIDE)
         self.division_rates = np.zeros(self.size)
+        self.partition: Partition | None = None
         if chain.division_rate:
             self.division_rates = chain.division_rate(self.states)
             self._check(self.division_rates, "division")
-            self._add_division(space)
+            self.partition = Partition(chain, space, self.births)
         self.arrivals = self.leaks[:0]
         if chain.goal and chain.start is not None:
             arrived = chain.goal(self.beyond)
@@ -60,18 +61,27 @@ class Graph:
 
     @cached_property
     def beyond(self) -> Integers:
-        """The state to which each leak leads. Division and a goal amend it."""
+        """The state to which each leak leads. A goal amends it."""
         return np.asarray(self.states[self.tails[self.leaks]] + self.chain.jumps[self.kinds(self.leaks)])
+
+    @property
+    def births(self) -> Floats:
+        """The rate at which each state has daughters that are followed."""
+        return self.division_rates * (2 if self.chain.population else 1)
 
     @cached_property
     def outflow(self) -> Floats:
-        """The total rate of each state's edges."""
-        return self._by_tail(slice(None)) if self.chain.division_rate else self.jump_rates.sum(axis=0)
+        """The total rate of each state's edges and births."""
+        jumping: Floats = self.jump_rates.sum(axis=0)
+        return jumping + self.births if self.partition else jumping
 
     @cached_property
     def leaking(self) -> Floats:
-        """The total rate of each state's leaks."""
-        return self._by_tail(self.leaks)
+        """The total rate at which cells leave the set from each state."""
+        jumping = np.bincount(self.tails[self.leaks], self.rates[self.leaks], self.size).astype(
+            float, copy=False
+        )
+        return jumping + self.partition.leaking() if self.partition else jumping
 
     @cached_property
     def is_selective(self) -> bool:
@@ -79,29 +89,50 @@ class Graph:
         return bool(self.chain.population and np.ptp(self.division_rates) > 0)
 
     @cached_property
-    def matrix(self) -> Any:
-        """The edges within the set, as a sparse matrix."""
+    def links(self) -> Any:
+        """A sparse matrix of what leads where within the set. The partition's places follow the states."""
         from scipy.sparse import csr_array
 
         inside = self.heads != OUTSIDE
-        places = self.tails[inside], self.heads[inside]
-        return csr_array((self.rates[inside], places), shape=(self.size, self.size))
+        ends, nodes = np.array([self.tails[inside], self.heads[inside]]), self.size
+        if self.partition:
+            ends, nodes = np.hstack([ends, self.partition.paths()]), nodes + len(self.partition.rows)
+        return csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(nodes, nodes))
+
+    def listed(self) -> tuple[Integers, Integers, Floats]:
+        """The tails, heads and rates, with a further edge for each outcome of a division."""
+        if not self.partition:
+            return self.tails, self.heads, self.rates
+        tails, heads, rates = self.partition.edges
+        return np.append(self.tails, tails), np.append(self.heads, heads), np.append(self.rates, rates)
+
+    def arriving(self, weights: Floats) -> float:
+        """The flux into the goal, from cells with these weights in each state."""
+        flux = weights[self.tails[self.arrivals]] @ self.rates[self.arrivals]
+        if self.partition and self.chain.goal:
+            flux += self.partition.flux(weights) @ self.partition.arrived
+        return float(flux)
 
     def kinds(self, edges: Integers) -> Integers:
-        """Each edge's jump. Division follows the last."""
+        """Each edge's jump."""
         return self._ends.searchsorted(edges, side="right")
 
     def has_edges_of(self, other: "Graph") -> bool:
+        mine, theirs = self.partition, other.partition
+        if (mine or theirs) and not (mine and theirs and mine.has_edges_of(theirs)):
+            return False
         return np.array_equal(self.heads, other.heads) and np.array_equal(self.tails, other.tails)
 
     def is_connected(self) -> bool:
         """Whether every state leads to every other within the set."""
-        return not closed_classes(self.matrix).any()
+        from scipy.sparse.csgraph import connected_components
+
+        return not np.ptp(connected_components(self.links, connection="strong")[1][: self.size])
 
     def traps(self, pins: Integers) -> Integers:
-        """A state from each class that has no pin, and that no edge leaves."""
-        classes = closed_classes(self.matrix, np.concatenate([self.tails[self.leaks], pins]))
-        labels, firsts = np.unique(classes, return_index=True)
+        """A state from each class that has no pin, and that no cell leaves."""
+        classes = closed_classes(self.links, np.concatenate([self.tails[self.leaks], pins]))
+        labels, firsts = np.unique(classes[: self.size], return_index=True)
         return firsts[labels >= 0]
 
     def never_reaches(self, origin: int, others: Integers) -> bool:
@@ -110,35 +141,23 @@ class Graph:
 
         if not self.outflow[origin]:
             return True
-        reached = np.zeros(self.size, dtype=bool)
-        reached[breadth_first_order(self.matrix, origin, return_predecessors=False)] = True
+        nodes = np.zeros(self.links.shape[0], dtype=bool)
+        nodes[breadth_first_order(self.links, origin, return_predecessors=False)] = True
+        reached, places = np.split(nodes, [self.size])
         if reached[others].any():
             return False
-        leaking = reached[self.tails[self.leaks]]
-        if not leaking.any():
+        beyond = self.beyond[reached[self.tails[self.leaks]]]
+        if self.partition:
+            escaped = np.flatnonzero(places & (self.partition.rows == OUTSIDE))
+            beyond = np.concatenate([beyond, self.partition.states_at(escaped)])
+        if not len(beyond):
             return True
         # An endless class is cut off by a sum of species that none of its moves can change.
-        moves = np.concatenate([self.states[reached], self.beyond[leaking]]) - self.states[origin]
+        moves = np.concatenate([self.states[reached], beyond]) - self.states[origin]
         span = np.linalg.qr(moves.astype(float), mode="r")
         gaps = (self.states[others] - self.states[origin]).astype(float)
         left = gaps - gaps @ np.linalg.pinv(span, rcond=1e-10) @ span
         return bool((np.abs(left).max(axis=1) > 1e-4).all())
-
-    def _by_tail(self, edges: Integers | slice) -> Floats:
-        return np.bincount(self.tails[edges], self.rates[edges], self.size).astype(np.float64, copy=False)
-
-    def _add_division(self, space: StateSet) -> None:
-        assert self.chain.daughters
-        mothers = np.flatnonzero(self.division_rates)
-        rows, daughters, chances = self.chain.daughters(self.states[mothers])
-        rates = self.division_rates[mothers[rows]] * chances * (2 if self.chain.population else 1)
-        rows, daughters, rates = rows[rates > 0], daughters[rates > 0], rates[rates > 0]
-        heads = space.find(daughters)
-        self.beyond = np.concatenate([self.beyond, daughters[heads == OUTSIDE]])
-        self.leaks = np.concatenate([self.leaks, len(self.heads) + np.flatnonzero(heads == OUTSIDE)])
-        self.tails = np.concatenate([self.tails, mothers[rows]])
-        self.heads = np.concatenate([self.heads, heads])
-        self.rates = np.concatenate([self.rates, rates])
 
     def _check(self, rates: Floats, label: str) -> None:
         if not (rates.min() >= 0 and rates.max() < np.inf):

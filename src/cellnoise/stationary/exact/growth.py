@@ -12,13 +12,13 @@ import numpy as np
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.chain import Chain, Flags
 from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.partition import Partition
 from cellnoise.stationary.exact.rays import rays
 from cellnoise.stationary.exact.states import StateSet
 
 _FIRST_REACH = 6.0  # standard deviations about a seed
 _SHORTEST_LIMIT = 6  # steps that a ray may always take
 _FIRST_STATES = 20_000
-_FIRST_MOTHERS = 50
 _DOWNHILL = 30  # times cheaper
 _ROUGH_ERROR = 1e-3
 _TINY = 1e-305
@@ -33,11 +33,9 @@ def surround(chain: Chain, space: StateSet) -> None:
         space.add(seed[None])
         costs = 1 / np.maximum(steps, 1.5)
         _Grower(chain, space).fill(seed[None], np.ones(1), costs, _FIRST_STATES, downhill=False)
-    if (
-        chain.division_rate and chain.daughters
-    ):  # a set without the daughters favours cells that seldom divide
-        mothers = space.states[chain.division_rate(space.states) > 0]
-        space.add(chain.daughters(mothers[:: 1 + len(mothers) // _FIRST_MOTHERS])[1])
+    if chain.division_rate:  # a set without the daughters favours cells that seldom divide
+        dividing = (chain.division_rate(space.states) > 0).astype(float)
+        space.add(Partition(chain, space, dividing).escapes(dividing)[0])
 
 
 def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, boldness: float) -> None:
@@ -48,12 +46,17 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
     chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds(graph.leaks)
     levels = np.log(np.maximum(importance, _TINY))
     credits = levels[tails] + np.log(graph.rates[graph.leaks])
+    daughters, lost = graph.states[:0], np.zeros(0)
+    if graph.partition:
+        daughters, lost = graph.partition.escapes(np.maximum(importance, _TINY))
+    credits = np.append(credits, np.log(lost))
     roughly_right = credits.max() < np.log(_ROUGH_ERROR / len(credits))
     credits -= _negligible(credits, allowed)
+    most, (credits, inherited) = credits.max(), np.split(credits, [len(tails)])
     notable = levels + np.log(graph.outflow + _TINY) > np.log(allowed / 30)
     notable[tails[credits > 0]] = True
     grower = _Grower(chain, space, _ceilings(graph, notable) if roughly_right else np.inf)
-    wanted = np.flatnonzero((credits > 0) & (kinds < len(chain.jumps)))
+    wanted = np.flatnonzero(credits > 0)
     # With bursts, hundreds of leaks reach one state from the same side. The strongest stands for them all.
     wanted = wanted[np.argsort(-credits[wanted])]
     wanted = wanted[space.firsts(3 * graph.beyond[wanted] + np.sign(chain.jumps[kinds[wanted]]))]
@@ -61,14 +64,14 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
     limits = np.maximum(2 * depths, _SHORTEST_LIMIT)
     slopes = np.maximum(slopes / boldness, credits[wanted] / limits)
     # A slope that was measured at faint leaks must not carry the strongest credit far across the set.
-    safe_slopes = np.maximum(slopes, credits.max() / (3 * limits))
-    costs = np.full(len(chain.jumps), credits.max() / _SHORTEST_LIMIT)
+    safe_slopes = np.maximum(slopes, most / (3 * limits))
+    costs = np.full(len(chain.jumps), most / _SHORTEST_LIMIT)
     for jump in np.unique(kinds[wanted]):
         costs[jump] = np.median(safe_slopes[kinds[wanted] == jump])
     tips, left = grower.shoot(graph.states[tails[wanted]], kinds[wanted], credits[wanted], slopes)
-    daughters = np.flatnonzero((credits > 0) & (kinds == len(chain.jumps)))
-    daughters = daughters[space.add(graph.beyond[daughters])]
-    tips, left = np.concatenate([tips, graph.beyond[daughters]]), np.concatenate([left, credits[daughters]])
+    new = np.flatnonzero(inherited > 0)
+    new = new[space.add(daughters[new])]
+    tips, left = np.concatenate([tips, daughters[new]]), np.concatenate([left, inherited[new]])
     grower.fill(tips, left, costs, 2 * graph.size + _FIRST_STATES, downhill=True)
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats
 from cellnoise.stationary.exact.compiled import kernel
-from cellnoise.stationary.exact.graph import OUTSIDE, Graph
+from cellnoise.stationary.exact.graph import Graph
+from cellnoise.stationary.exact.states import OUTSIDE
 
 _FEWEST_STATES = 4000
 _WIDEST_CUT = 250  # states across the longest axis; below this, elimination is as quick
@@ -41,12 +42,13 @@ def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[
     order = np.lexsort(graph.states.T)
     ranks = np.empty(size, dtype=np.int32)
     ranks[order] = np.arange(size)
-    tails, heads = ranks[graph.tails], ranks[np.where(graph.heads == OUTSIDE, pin, graph.heads)]
+    origins, targets, rates = graph.listed()
+    tails, heads = ranks[origins], ranks[np.where(targets == OUTSIDE, pin, targets)]
     lower, upper = (
-        csr_array((graph.rates[part], (heads[part], tails[part])), shape=(size, size))
+        csr_array((rates[part], (heads[part], tails[part])), shape=(size, size))
         for part in (np.flatnonzero(tails < heads), np.flatnonzero(tails > heads))
     )
-    outflow = np.bincount(tails, graph.rates * (tails != heads), size)
+    outflow = np.bincount(tails, rates * (tails != heads), size)
     pivots, loops = outflow, lower.multiply(upper.T)
     for _ in range(8):  # these approach the incomplete factorisation's pivots from above
         pivots = np.maximum(outflow - loops @ (1 / pivots), 1e-3 * outflow)

@@ -15,7 +15,7 @@ from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ModelError, listing
 from cellnoise.stationary.exact.chain import Chain, Solution, Unsupported
-from cellnoise.stationary.exact.division import daughters, values_in
+from cellnoise.stationary.exact.division import after_reset, values_in
 from cellnoise.stationary.exact.seeds import Survey, refuse_runaway, seeded, surveys
 from cellnoise.stationary.exact.solver import FEW, MAX_STATES, TOLERANCE, ChainSolver
 
@@ -160,6 +160,7 @@ def chain_of(model: Model, *, population: bool = False) -> Chain:
     return replace(
         chain,
         division_rate=lambda states: evaluate(formula, values_in(model, states)) + np.zeros(len(states)),
-        daughters=partial(daughters, model),
+        reset=partial(after_reset, model),
+        halved=[model.species.index(name) for name in model.division.partition],
         population=population,
     )

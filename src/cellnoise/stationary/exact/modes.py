@@ -49,6 +49,8 @@ def exchange(graph: Graph, pins: Integers, shapes: Floats) -> Floats:
     for row, shape in zip(rates, shapes, strict=False):
         flows = shape[graph.tails[edges]] * graph.rates[edges]
         row[:] = np.bincount(numbers[graph.heads[edges]], flows, len(pins))
+        if graph.partition:
+            row += graph.partition.inflow(shape)[pins]
     np.fill_diagonal(rates, 0)
     return rates
 

@@ -27,12 +27,14 @@ def eliminate(
     pile: Any,
     kept: Any,
     senders: Any,
+    keeps_onward: bool,
 ) -> bool:
     """Eliminate the fronts in span[0]:span[1]. Returns False at a pivot that is not positive.
 
-    span[2:] are the heights of `stack`, `pile` and `senders`.
+    span[2:] are the heights of `stack`, `pile`, `senders` and `onward`. The last stays at zero unless
+    `keeps_onward`, which `advance` needs.
     """
-    depth, top, used = span[2], span[3], span[4]
+    depth, top, used, ahead = span[2], span[3], span[4], span[5]
     zero, one = spread(0.0), spread(1.0)
     index = np.uint64  # an unsigned index spares the test for a negative one
     for front in range(span[0], span[1]):
@@ -67,11 +69,11 @@ def eliminate(
                 sums = zero
                 for k in range(rest, width, PANEL):
                     sums = add_product(sums, one, load(work, (first + j) * width + k))
-                onward[j] = total(sums)
+                onward[index(ahead + j)] = total(sums)
                 store(kept, dwell + j * PANEL, zero)
                 kept[index(dwell + j * PANEL + j)] = j < states
             for j in range(states):
-                row, exits = corner + j * width, onward[j]
+                row, exits = corner + j * width, onward[index(ahead + j)]
                 pivot = exits
                 for k in range(j + 1, states):
                     pivot += work[index(row + k)]
@@ -87,10 +89,10 @@ def eliminate(
                     if inflow:
                         store(work, other, add_product(load(work, other), spread(inflow), moves))
                         store(kept, target, add_product(load(kept, target), spread(inflow), times))
-                        onward[i] += inflow * exits
+                        onward[index(ahead + i)] += inflow * exits
                 store(work, row, moves)
                 store(kept, dwell + j * PANEL, times)
-                onward[j] = exits
+                onward[index(ahead + j)] = exits
 
             for left in range(rest, width, _TILE):
                 columns = min(_TILE, width - left)
@@ -100,7 +102,7 @@ def eliminate(
                         for j in range(PANEL):
                             time = spread(kept[index(dwell + i * PANEL + j)])
                             sums = add_product(sums, time, load(work, (first + j) * width + left + k))
-                        store(onward, (k + i) * PANEL, sums)
+                        store(onward, ahead + (k + i) * PANEL, sums)
                 for at in range(earlier, used):
                     row, rate = senders[index(at)] * width + left, at * PANEL
                     shares = (
@@ -116,8 +118,9 @@ def eliminate(
                     for k in range(0, columns, PANEL):
                         sums = load(work, row + k)
                         for j in range(PANEL):
-                            sums = add_product(sums, spread(shares[j]), load(onward, (k + j) * PANEL))
+                            sums = add_product(sums, spread(shares[j]), load(onward, ahead + (k + j) * PANEL))
                         store(work, row + k, sums)
+                ahead += columns * PANEL * keeps_onward
             senders[used + PANEL - 1] = used - earlier
             used += PANEL
 
@@ -127,22 +130,47 @@ def eliminate(
         top += border * border
         stack[depth] = front
         depth += 1
-    span[2], span[3], span[4] = depth, top, used
+    span[2], span[3], span[4], span[5] = depth, top, used, ahead
     return True
 
 
-def substitute(fronts: Any, members: Any, kept: Any, senders: Any, used: int, work: Any, times: Any) -> None:
-    """Fill in the time spent in each eliminated state, given that in the sources."""
-    index = np.uint64
+def advance(fronts: Any, members: Any, onward: Any, work: Any, supply: Any) -> None:
+    """Pass each state's supply of cells on to the later states at which those cells first arrive."""
+    index, ahead = np.uint64, 0
+    for front in range(len(fronts)):
+        start, count, border = fronts[front, 0], fronts[front, 1] - fronts[front, 0], fronts[front, 5]
+        own = (count + PANEL - 1) & -PANEL
+        for at in range(0, own + border, PANEL):
+            store(work, at, spread(0.0))
+        for at in range(count):
+            work[index(at)] = supply[index(start + at)]
+        for first in range(0, count, PANEL):
+            for k in range(first + PANEL, own + border, PANEL):
+                sums = load(work, k)
+                for j in range(PANEL):
+                    sums = add_product(sums, spread(work[index(first + j)]), load(onward, ahead + j * PANEL))
+                store(work, k, sums)
+                ahead += PANEL * PANEL
+        for at in range(count):
+            supply[index(start + at)] = work[index(at)]
+        for at in range(border):
+            supply[index(members[index(fronts[front, 4] + at)])] += work[index(own + at)]
+
+
+def substitute(fronts: Any, members: Any, kept: Any, senders: Any, work: Any, times: Any) -> None:
+    """Replace each eliminated state's advanced supply by the time spent there, given that in the sources."""
+    index, used = np.uint64, len(senders)
     for front in range(len(fronts) - 1, -1, -1):
         start, count, border = fronts[front, 0], fronts[front, 1] - fronts[front, 0], fronts[front, 5]
         own = (count + PANEL - 1) & -PANEL
+        for at in range(own):
+            work[index(at)] = times[index(start + at)] if at < count else 0.0
         for at in range(border):
-            work[own + at] = times[members[fronts[front, 4] + at]]
+            work[index(own + at)] = times[index(members[index(fronts[front, 4] + at)])]
         for first in range(own - PANEL, -1, -PANEL):
             dwell = used - PANEL
             used = dwell - senders[used - 1]
-            inflows = spent = spread(0.0)
+            inflows, spent = load(work, first), spread(0.0)
             for at in range(used, dwell):
                 inflows = add_product(
                     inflows, spread(work[index(senders[index(at)])]), load(kept, at * PANEL)
@@ -152,4 +180,4 @@ def substitute(fronts: Any, members: Any, kept: Any, senders: Any, used: int, wo
                 spent = add_product(spent, spread(work[index(first + j)]), load(kept, (dwell + j) * PANEL))
             store(work, first, spent)
         for at in range(count):
-            times[start + at] = work[at]
+            times[index(start + at)] = work[index(at)]

@@ -9,37 +9,43 @@ import numpy as np
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.elimination import Elimination
+from cellnoise.stationary.exact.generations import FINE, Generations
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.modes import Weights, exchange
 
 _SMALLEST_GAP = 1e-8  # between the two leading eigenvalues, as a share of the first
+_TRIALS = 200
 
 
-def grown(graph: Graph, plan: Elimination, pins: Integers) -> tuple[Floats, Weights] | None:
-    """The occupations from the plan's sources, and the pins' weights. None if cells get trapped."""
-    from scipy.optimize import brentq
+def grown(
+    graph: Graph, plan: Elimination | Generations, pins: Integers, guess: float | None
+) -> tuple[Floats, Weights] | None:
+    """The occupations from the plan's sources, and the pins' weights. None if cells get trapped.
 
+    The search is by secants from a guess at λ, with bisection where they fail.
+    """
     division = graph.division_rates
-    fastest = division.max()
-    best: list[tuple[float, Floats, Floats]] = []
-
-    def surplus(rate: float) -> float:
-        times = plan.occupations(np.concatenate([graph.rates, rate - division]))
-        if times is None or not np.isfinite(times).all():
-            return float(fastest)  # some states multiply faster than this by themselves
-        shapes = times / times.sum(axis=1, keepdims=True)
-        matrix = exchange(graph, pins, shapes)
-        matrix -= np.diag(matrix.sum(axis=1) - np.pad(shapes @ division, (0, len(pins) - len(shapes))))
-        excess = float(np.linalg.eigvals(matrix).real.max() - rate)
-        if not best or abs(excess) < best[0][0]:
-            best[:] = [(abs(excess), times, matrix)]
-        return excess
-
-    if surplus(division.min()) > 0 > surplus(fastest):
-        brentq(surplus, division.min(), fastest, xtol=1e-300, rtol=1e-14, disp=False)
-    if not best or best[0][0] > 1e-7 * fastest:
+    low, high = division.min(), division.max()
+    accuracy = 4 * (plan.accuracy if isinstance(plan, Generations) else FINE)
+    rate = float(np.clip(division[pins].max() if guess is None else guess, low, high))
+    tried: dict[float, float] = {}  # by how much the cells outgrow each rate
+    best: tuple[float, Floats, Floats] | None = None
+    for _ in range(_TRIALS):
+        times, tried[rate] = plan.occupations(graph, rate), np.inf  # some states may outgrow it by themselves
+        if times is not None and np.isfinite(times).all():
+            shapes = times / times.sum(axis=1, keepdims=True)
+            matrix = exchange(graph, pins, shapes)
+            matrix -= np.diag(matrix.sum(axis=1) - np.pad(shapes @ division, (0, len(pins) - len(shapes))))
+            tried[rate] = float(np.linalg.eigvals(matrix).real.max() - rate)
+            if not best or abs(tried[rate]) < best[0]:
+                best = abs(tried[rate]), times, matrix
+        low, high = (rate, high) if tried[rate] > 0 else (low, rate)
+        if min(abs(tried[rate]), high - low) <= accuracy * rate:
+            break
+        rate = _next_rate(tried, low, high)
+    if not best or best[0] > max(1e-7, 100 * accuracy) * division.max():
         return None
-    _, times, matrix = best[0]
+    _, times, matrix = best
     values, vectors = np.linalg.eig(matrix.T)
     order = np.argsort(-values.real)
     growth_rate, weights = float(values[order[0]].real), np.abs(vectors[:, order[0]])
@@ -49,3 +55,13 @@ def grown(graph: Graph, plan: Elimination, pins: Integers) -> tuple[Floats, Weig
             "two modes grow equally fast and hardly exchange, so rounding sets their weights"
         )
     return times, Weights(weights / weights.sum(), 1 / gap, growth_rate=growth_rate)
+
+
+def _next_rate(tried: dict[float, float], low: float, high: float) -> float:
+    """The secant through the two nearest misses, or else the middle of the bounds."""
+    (rate, excess), *others = sorted(tried.items(), key=lambda trial: abs(trial[1]))[:2]
+    slope = -1.0
+    if others and np.isfinite(others[0][1]) and others[0][1] != excess:
+        slope = (others[0][1] - excess) / (others[0][0] - rate)
+    proposed = float(np.clip(rate - excess / slope, low, high))
+    return proposed if np.isfinite(excess) and proposed not in tried else (low + high) / 2

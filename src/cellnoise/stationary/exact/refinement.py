@@ -13,8 +13,10 @@ from cellnoise.stationary.exact import growth, krylov
 from cellnoise.stationary.exact.chain import Chain, Solution, TooLarge, endless
 from cellnoise.stationary.exact.elimination import Elimination
 from cellnoise.stationary.exact.estimate import Estimate
+from cellnoise.stationary.exact.generations import FINE, ROUGH, Generations
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.modes import SMALLEST_RATE, Weights, weigh
+from cellnoise.stationary.exact.partition import MAX_OUTCOMES
 from cellnoise.stationary.exact.population import grown
 from cellnoise.stationary.exact.states import StateSet
 
@@ -24,6 +26,9 @@ _KRYLOV_ERROR = 1e-8
 _NEW_PIN = 1e8  # a state this much likelier than its pin becomes a pin too, which prevents overflow
 _ENDLESS = 200_000  # states, after which a chain that nothing confines is taken to grow for ever
 _ROUNDS = 200
+_FEW_OUTCOMES = 100_000  # of division, which are quicker to list than to iterate over
+_OUTCOMES_FOR_KRYLOV = 50  # for each state
+_SPARE_PINS = 4  # that may be added to make the generations settle, before division is listed after all
 
 
 class Forecast(NamedTuple):
@@ -47,6 +52,9 @@ class Refinement:
         self.space = StateSet(chain.jumps.shape[1], max_states)
         self._guess: Floats | None = None
         self._is_forecast, self._may_iterate = forecast is not None, True
+        self._times: dict[int, Floats] = {}
+        self._growth_rate: float | None = None
+        self._accuracy, self._spare_pins = ROUGH, _SPARE_PINS
         if forecast:
             self._guess = forecast.probabilities[self.space.add(forecast.states)]
         else:
@@ -58,13 +66,14 @@ class Refinement:
     def fork(self) -> "Refinement":
         other = copy.copy(self)
         other.space = copy.copy(self.space)  # its arrays are replaced, never changed
+        other._plan = copy.copy(self._plan) if isinstance(self._plan, Generations) else self._plan
         return other
 
     def pin_seeds(self, chain: Chain) -> None:
         """Pin this chain's seeds, and nothing else."""
         self.pinned_for, self._pins = chain, np.unique(self.space.find(chain.pinned))
         self.modes = len(self._pins)
-        self._plan: Elimination | None = None
+        self._plan: Elimination | Generations | None = None
 
     def solve(self, tolerance: float, max_wide_states: float = math.inf) -> Solution:
         """Solve the chain of `graph`, which grows until the error is below the tolerance."""
@@ -76,6 +85,10 @@ class Refinement:
             shapes, found, imbalance = iterated or (*self._eliminated(), 0.0)
             estimate = Estimate(graph, self._pins, shapes, found, tolerance)
             self._guess, unbalanced = estimate.probabilities, imbalance and imbalance * estimate.slowest
+            if estimate.suffices and not iterated and isinstance(self._plan, Generations):
+                if (doubt := self._doubt(self._plan)) is None:
+                    continue
+                unbalanced = doubt
             if not estimate.suffices:
                 self._require_hope(estimate, tolerance, max_wide_states)
                 # A leak that hardly falls means a drift outwards, which the slopes at the edge do not show.
@@ -117,6 +130,10 @@ class Refinement:
         """What `_eliminated` gives, and the unbalanced flux. None where iteration is unsafe or slower."""
         graph = self.graph
         is_simple = self.modes == 1 and not graph.is_selective and not graph.chain.goal
+        if graph.partition and graph.partition.outcomes > min(
+            _OUTCOMES_FOR_KRYLOV * graph.size, MAX_OUTCOMES
+        ):
+            return None
         if not (self._may_iterate and is_simple and krylov.suits(graph)) or self._pin_traps():
             return None
         guess = np.ones(1) if self._guess is None else self._guess
@@ -130,6 +147,9 @@ class Refinement:
         while True:
             times, found = self._occupations()
             if times is None and self._pin_traps():
+                continue
+            if times is None and isinstance(self._plan, Generations):
+                self._help_to_settle(self._plan.doubt()[1])
                 continue
             if times is None or np.isnan(times).all(axis=1).any():
                 raise TooLarge.because("its probabilities span too wide a range for floating-point numbers")
@@ -147,10 +167,39 @@ class Refinement:
         if not self._plan:
             absorbing_last = np.argsort(graph.outflow[self._pins] == 0, kind="stable")
             self._pins = self._pins[absorbing_last]
-            self._plan = Elimination(graph, self._pins)
+            if graph.partition and graph.partition.outcomes > _FEW_OUTCOMES and self._spare_pins >= 0:
+                self._plan = Generations(graph, self._pins, self._times)
+            else:
+                self._plan = Elimination(graph, self._pins)
+        plan = self._plan
+        if isinstance(plan, Generations):
+            plan.accuracy = self._accuracy
         if graph.is_selective:
-            return grown(graph, self._plan, self._pins) or (None, None)
-        return self._plan.occupations(graph.rates), None
+            times, found = grown(graph, plan, self._pins, self._growth_rate) or (None, None)
+            self._growth_rate = found.growth_rate if found else None
+        else:
+            times, found = plan.occupations(graph), None
+        if isinstance(plan, Generations) and times is not None:
+            self._times = plan.guesses
+        return times, found
+
+    def _doubt(self, plan: Generations) -> float | None:
+        """The error that the sum over generations leaves, or None if it must be done again with more care."""
+        if self._accuracy > FINE:
+            self._accuracy = FINE
+            return None
+        error, oldest = plan.doubt()
+        if error <= _KRYLOV_ERROR:
+            return error
+        if not self._pin_traps():
+            self._help_to_settle(oldest)
+        return None
+
+    def _help_to_settle(self, oldest: int) -> None:
+        """Pin a state that cells take many generations to leave, such as one of a very slow promoter."""
+        self._spare_pins = -1 if oldest in self._pins else self._spare_pins - 1
+        self._times = {}
+        self._pin(np.array([oldest]))
 
     def _pin_traps(self) -> bool:
         """Pin a state in each closed class, and say whether any was new."""
@@ -172,7 +221,7 @@ def _even_growth(graph: Graph) -> float | None:
 
 
 def _passage_time(graph: Graph, found: Weights, arrivals: float) -> float:
-    if found.start_recurs and arrivals < SMALLEST_RATE and len(graph.arrivals):
+    if found.start_recurs and arrivals < SMALLEST_RATE and graph.arriving(np.ones(graph.size)):
         raise _too_rare(graph.chain)
     return 1 / arrivals if found.start_recurs and arrivals else np.inf
 

@@ -6,6 +6,7 @@ from cellnoise.runtime.checks import Integers
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
 
+OUTSIDE = -1  # the row of a state that is not in the set
 _MANY = 50_000  # keys, for which a compiled merge beats a search for each
 
 
@@ -45,6 +46,10 @@ class StateSet:
     def firsts(self, states: Integers) -> Integers:
         """The place at which each different state first appears in `states`."""
         return np.unique(states @ self._weights, return_index=True)[1]
+
+    def ranks(self, states: Integers) -> Integers:
+        """For each of `states`, the entry of `firsts` that stands for it."""
+        return np.unique(states @ self._weights, return_inverse=True)[1]
 
     def targets(self, jumps: Integers) -> Integers:
         """The row to which each jump leads from each state, or -1, at [jump, state]."""
