@@ -22,11 +22,12 @@ def load(tmp_path):
 
 @needs_library
 def test_bare_numbers_are_counts_and_an_arrow_runs_one_way_unless_its_law_does_not(load):
-    model = load(
-        '# β: import "nothing"\r\n'
-        "bind: 2 A -> B; k*A*(A - 1)/2\r\n swap: B -> C; k*B - 3*C\r\n feed: $S => A; S\r\n"
-        "A = 10; B = 4; S = 5; k = 2; total := A + 2*B; pulse: at (time > 3): k = 0"
-    )
+    with pytest.warns(UserWarning, match="A, B, C are read as molecule counts"):
+        model = load(
+            '# β: import "nothing"\r\n'
+            "bind: 2 A -> B; k*A*(A - 1)/2\r\n swap: B -> C; k*B - 3*C\r\n feed: $S => A; S\r\n"
+            "A = 10; B = 4; S = 5; k = 2; total := A + 2*B; pulse: at (time > 3): k = 0"
+        )
     assert model == cn.Model(
         [
             "bind: 2 A -> B; k*A*(A - 1)/2",
@@ -39,6 +40,15 @@ def test_bare_numbers_are_counts_and_an_arrow_runs_one_way_unless_its_law_does_n
         rules={"total": "A + 2*B"},
         events=[cn.Event("time > 3", {"k": 0}, name="pulse", at_start=False)],
     )
+
+
+@needs_library
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_molar_constant_shows_that_bare_numbers_are_no_counts(load):
+    text = "unit uM = 1e-6 mole/litre\nA => ; A/(K + A)\nA = 10; K = 2 uM"
+    with pytest.raises(cn.ModelError, match="give system_size"):
+        load(text)
+    assert load(text, system_size=600).initial == {"A": 6000}
 
 
 @needs_library

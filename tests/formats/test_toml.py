@@ -113,6 +113,12 @@ def test_a_source_gets_other_values_noise_and_division(load):
     assert load("initial = { A = 7 }\n" + text).initial == {"A": 7}
 
 
+def test_a_rule_and_a_parameter_take_each_others_place(load, tmp_path):
+    cn.save(cn.Model(["-> M; k"], {"a": 2, "b": 3}, rules={"k": "a*b", "shown": "2*k"}), tmp_path / "k.xml")
+    model = load('source = "k.xml"\nparameters = { k = 5, shown = 1 }\nrules = { b = "M" }')
+    assert (model.parameters, list(model.rules)) == ({"a": 2, "k": 5, "shown": 1}, ["b"])
+
+
 def test_a_file_from_windows(load):
     assert load(("\ufeff" + BIRTH).replace("\n", "\r\n")) == load(BIRTH)
 

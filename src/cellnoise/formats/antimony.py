@@ -30,8 +30,10 @@ else:
 
 def read(text: str, system_size: float | None) -> Model:
     """The main model in an Antimony text."""
+    translated = to_sbml(text)
     # The library puts species there when the text names no compartment, and so says nothing of volumes.
-    model = sbml.read(to_sbml(text), system_size, counted_in="default_compartment")
+    # A unit of moles anywhere, as in K = 2 uM, shows that their bare numbers are no counts.
+    model = sbml.read(translated, system_size, None if '="mole"' in translated else "default_compartment")
     return model.replace(name=None) if model.name == "__main" else model
 
 

@@ -100,15 +100,20 @@ def _slip(text: str, problem: str) -> str:
 
 def _extended(source: Model, table: dict[str, Any]) -> Model:
     """The source's model, with the file's values in place of its own and the file's other parts added."""
-    merged = {key: source.arguments()[key] | table.get(key, {}) for key in ("parameters", "initial", "rules")}
+    given, replaced = source.arguments(), {*table.get("parameters", ()), *table.get("rules", ())}
+    merged = {"initial": given["initial"] | table.get("initial", {})}
+    for key in ("parameters", "rules"):  # either may take the place of the other
+        own = table.get(key, {})
+        merged[key] = {name: v for name, v in given[key].items() if name in own or name not in replaced} | own
     boundary = source.boundary + checks.names("boundary", table.get("boundary", ()))
     model = source.replace(
         **table | merged | {"events": [*source.events, *table["events"]], "boundary": boundary}
     )
-    used = {name for f in (*model.formulas, *model.start_formulas.values()) for name in f.names}
+    known = {name for f in (*model.formulas, *model.start_formulas.values()) for name in f.names}
+    known |= {*source.parameters, *source.rules}
     with located("parameters"):
         for name in table.get("parameters", {}):
-            if name not in source.parameters and name not in used:  # a misspelling would change nothing
+            if name not in known:  # a misspelling would change nothing
                 raise ModelError(unknown("parameter", name, source.parameters))
     return model
 

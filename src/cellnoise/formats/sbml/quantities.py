@@ -36,6 +36,7 @@ class Quantities:
             if not self.varying.isdisjoint(self.definitions[name].names):
                 self.varying.add(name)
         self._check_compartments()
+        self.presumed_counts: list[str] = []
         self.molecules_in_unit = self._check_units(counted_in)
         # A compartment of size 1 would only clutter the laws.
         self._folded = {
@@ -88,6 +89,13 @@ class Quantities:
             for name in self.initial
             if abs((count := self._count(name)) - round(count)) > 0.01 * count
         ]
+        if self.presumed_counts:
+            warnings.warn(
+                f"the file gives no unit, so the values of {listing(self.presumed_counts)} are read as "
+                "molecule counts; give system_size=1 to confirm that, or for concentrations give "
+                "system_size, the molecules in one unit",
+                stacklevel=2,
+            )
         if rounded:
             warnings.warn(
                 f"system_size={self.system_size:g} rounds the initial count of {listing(rounded)}",
@@ -207,11 +215,11 @@ class Quantities:
             return size
         if size is None:
             # No unit is declared. Whole amounts are surely counts, but a concentration of 10 may be 10 µM.
-            for name, one in changing.items():
-                if (one.is_concentration or one.starts_as_concentration) and str(
-                    one.compartment
-                ) != counted_in:
+            unsure = [n for n, one in changing.items() if one.is_concentration or one.starts_as_concentration]
+            for name in unsure:
+                if str(changing[name].compartment) != counted_in:
                     raise _needs_size(f"species {name!r} is a concentration in no declared unit")
+            self.presumed_counts = unsure
         elif not math.isclose(size, 1):
             literal = f" (taken literally, that is {size:.4g})" if size > 0 else ""
             raise _needs_size(
