@@ -189,3 +189,9 @@ def test_a_fits_note_on_cells_out_of_range_is_clear_of_the_data():
     (axes,) = plot_fit(fit, None).axes
     assert axes.get_title() == "a: 10.0% misplaced\n30% above the range (model 20%)"
     assert not axes.texts
+
+
+def test_constants_give_up_their_panels_when_there_is_no_room_for_all():
+    constants = {f"k{number}": np.full((2, 3), 0.1) for number in range(12)}
+    figure = cn.plot(runs_of(**constants, P=np.arange(6).reshape(2, 3)))
+    assert [axes.get_ylabel() for axes in figure.axes if axes.get_ylabel()] == ["P"]

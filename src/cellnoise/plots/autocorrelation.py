@@ -25,7 +25,8 @@ def plot_autocorrelation(result: Autocorrelation, figure: Figure | None) -> Figu
         axes.plot(result.lifetime, ONE_OVER_E, "o", color=style.INK, markerfacecolor="white", label=label)
     if result.integral_time == math.inf:
         axes.axhline(result.plateau, color=style.GREY, linestyle=":", label=f"plateau {result.plateau:.3g}")
-    if lags[-1] > WIDEST_EVEN_SPAN * result.lifetime:
+    rings = (result.total + 4 * result.stderr.total).min() < -0.1  # a period is read off an even axis
+    if lags[-1] > WIDEST_EVEN_SPAN * result.lifetime and not rings:
         axes.set_xscale("log", nonpositive="mask")
     axes.margins(x=0.01)
     style.legend(axes)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -137,12 +138,22 @@ def _is_rate(variable: xr.DataArray) -> bool:
     return variable.attrs.get("kind") == "parameter"
 
 
+def _changes(variable: xr.DataArray) -> bool:
+    """Judged by as many cells as are drawn. An SD of 0 is left out of a summary."""
+    cells = _MOST_VALUES // variable.sizes.get("time", 1) + 1
+    seen = variable.isel(cell=slice(cells), statistic=slice(2, None), missing_dims="ignore").values
+    return not seen.size or bool(seen.min() != seen.max())
+
+
 def _chosen(runs: xr.Dataset, species: str | Collection[str] | None) -> list[str]:
     known = [str(name) for name in runs.data_vars]
     if species is None:
         rates = [name for name in known if _is_rate(runs[name])][: _MOST_PANELS // 2]
         others = [name for name in known if not _is_rate(runs[name])]
-        names = others[: max(_DEFAULT_PANELS - len(rates), _DEFAULT_PANELS // 2)] + rates
+        room = max(_DEFAULT_PANELS - len(rates), _DEFAULT_PANELS // 2)
+        if len(others) > room:  # SBML models have many rules that only work out a constant
+            others = list(islice((name for name in others if _changes(runs[name])), room)) or others[:room]
+        names = others + rates
     else:
         names = list(checks.names("species", species))
     for name in names:
