@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from pages import read_page
 
 import cellnoise as cn
 
@@ -15,6 +16,35 @@ def test_a_grid_is_printed_saved_and_plotted(run):
     table = cn.load_result("t.csv")
     assert table["mean"].sel({"noise.on": "d1", "noise.tau": 1000}) == pytest.approx(1204.67, abs=0.01)
     assert Path("t.png").stat().st_size
+
+
+def test_a_report_has_the_failures_and_the_seed_of_the_checkpoint(run):
+    line = f"{NOISY} --over v0.cv=-1,0:1:2 --checkpoint parts"
+    run(f"{line} --seed 7")
+    run(f"{line} --report page.html")
+    page = read_page(Path("page.html"))
+    assert page.parts["command"].endswith("--seed 7")
+    assert "mean is 1,000" in page.parts["answer"]
+    assert "extrinsic lies between 0 and 0.492" in page.parts["answer"]
+    assert "1 of 3 gave no result" in page.parts["checks"]
+
+
+@pytest.mark.parametrize("summary", ["", "--with summary=true"])
+def test_the_mean_of_runs_has_its_standard_error(run, summary):
+    line = "sweep gene --analysis simulate --with times=0:5000:3 --cells 9 --species P --over P=0,5 --seed 1"
+    run(f"{line} --out t.nc")
+    last = cn.load_result("t.nc")["P"].sel(time=5000).values[0]
+    assert f"{last.mean():.4g} ± {last.std(ddof=1) / 3:.2g}" in run(f"{line} {summary}").stdout
+
+
+def test_the_cycles_of_a_sine(run):
+    Path("m.toml").write_text(
+        'reactions = ["X -> ; X"]\nparameters = { T = 1 }\nrules = { Y = "5 + 3*sin(2*pi*time/T)" }'
+    )
+    run("sweep m.toml --analysis cycles --species Y --until 90 --method ode --over T=2,7 --out t.nc")
+    table = cn.load_result("t.nc")
+    assert table["period"].values == pytest.approx([2, 7], rel=1e-3)
+    assert table["amplitude"].values == pytest.approx(6, rel=1e-3)
 
 
 def test_a_table_with_a_bad_row(run):

@@ -15,6 +15,7 @@ from cellnoise.cli.flow import flow
 from cellnoise.cli.groups import with_groups_spread
 from cellnoise.cli.growth import growth
 from cellnoise.cli.landscape import landscape
+from cellnoise.cli.model import model
 from cellnoise.cli.noise import noise
 from cellnoise.cli.reporters import reporters
 from cellnoise.cli.response import response
@@ -86,6 +87,7 @@ for _command in (
     landscape,
     two_state,
     show,
+    model,
     examples,
 ):
     app.command()(with_groups_spread(_command))

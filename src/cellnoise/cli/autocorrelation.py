@@ -6,7 +6,7 @@ from typing import Annotated
 
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.entries import items, numbers
+from cellnoise.cli.entries import items, series
 from cellnoise.cli.models import ModelOptions, one_species
 from cellnoise.cli.options import option
 from cellnoise.cli.output import Output
@@ -20,7 +20,8 @@ def autocorrelation(
     species: options.Species = None,
     model: ModelOptions,
     lags: Annotated[
-        list[str] | None, option("T1,T2,...", "The lags; by default they cover the curve's fall.")
+        list[str] | None,
+        option("T1,T2,...", "The lags, or START:END:COUNT; by default they cover the curve's fall."),
     ] = None,
     method: Annotated[
         str, option("NAME", "auto, moments (exact), simulation, or the approximate langevin.")
@@ -42,7 +43,7 @@ def autocorrelation(
         result = cn.autocorrelation(
             network,
             one_species(species, network),
-            numbers("--lags", lags) if lags else None,
+            series("--lags", lags) if lags else None,
             method,
             shared=items(shared),
             rtol=rtol,

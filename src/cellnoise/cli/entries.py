@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from cellnoise.runtime.errors import CellNoiseError, located
 
+_LONGEST_RANGE = 10**7
+
 
 def items(given: str | Iterable[str] | None) -> list[str]:
     """The entries of an option that may be repeated or separated by commas."""
@@ -21,6 +23,28 @@ def number(text: str) -> float:
 def numbers(option: str, given: str | Iterable[str]) -> list[float]:
     with located(option):
         return [number(item) for item in items(given)]
+
+
+def spaced(text: str) -> list[float]:
+    """The numbers in START:END:COUNT, which with :log at its end are spaced by a factor."""
+    import numpy as np
+
+    from cellnoise.runtime import checks
+
+    is_log, parts = text.endswith(":log"), text.removesuffix(":log").split(":")
+    if len(parts) != 3:
+        raise CellNoiseError(f"expected START:END:COUNT or START:END:COUNT:log, got {text!r}")
+    check = checks.positive if is_log else checks.number
+    start, end = (check("each end of the range", number(part)) for part in parts[:2])
+    size = checks.whole_number("the count", number(parts[2]), at_least=2, at_most=_LONGEST_RANGE)
+    values = (np.geomspace if is_log else np.linspace)(start, end, size)
+    return [float(f"{value:.14g}") for value in values]  # so that 0.3 and 1000 can be selected as written
+
+
+def series(option: str, given: Iterable[str]) -> list[float]:
+    """Numbers and ranges, as in 0,10:100:10."""
+    with located(option):
+        return [x for item in items(given) for x in (spaced(item) if ":" in item else [number(item)])]
 
 
 def pairs(given: Iterable[str] | None, example: str, *, optional: bool = False) -> dict[str, str]:

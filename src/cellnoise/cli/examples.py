@@ -10,7 +10,7 @@ import cellnoise as cn
 from cellnoise.cli import options
 from cellnoise.cli.interrupts import writing
 from cellnoise.cli.options import option
-from cellnoise.cli.output import check_destination, print_json, write_file
+from cellnoise.cli.output import check_new_model, print_json, write_file
 from cellnoise.runtime.errors import CellNoiseError
 
 
@@ -38,6 +38,8 @@ def examples(
             width = max(map(len, descriptions))
             typer.echo("\n".join(f"{example:<{width}}  {text}" for example, text in descriptions.items()))
         return
+    if Path(name).suffix:
+        raise CellNoiseError(f"{name!r} is not an example; print or convert a file with `cellnoise model`")
     text = example_path(name).read_text(encoding="utf-8")
     if out:
         _copy(name, text, out)
@@ -50,9 +52,7 @@ def examples(
 
 
 def _copy(name: str, text: str, out: Path) -> None:
-    check_destination("--out", out, (".toml", ".xml", ".sbml"))
-    if out.exists():  # it may be an earlier copy, with the user's edits
-        raise CellNoiseError(f"--out {out}: the file exists; remove it or choose another name")
+    check_new_model(out)
     if out.suffix.lower() == ".toml":
         write_file(out, text.encode())  # as it is, comments included
     else:

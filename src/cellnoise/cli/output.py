@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
+DatasetFile = Annotated[Path | None, option("FILE", "Save the result: .nc or .csv.")]
+
 
 @dataclass
 class Output:
@@ -91,7 +93,7 @@ class Output:
 class DatasetOutput(Output):
     """For a command whose result is a Dataset."""
 
-    out: Annotated[Path | None, option("FILE", "Save the result: .nc or .csv.")] = None
+    out: DatasetFile = None
 
     def _destinations(self) -> dict[str, tuple[Path | None, Collection[str]]]:
         from cellnoise.formats.results import DATASET_SUFFIXES
@@ -112,6 +114,12 @@ def check_destination(name: str, path: Path, suffixes: Collection[str]) -> None:
             tempfile.TemporaryFile(dir=path.resolve().parent).close()
         except OSError as error:
             raise CellNoiseError(f"cannot write there: {error.strerror}") from None
+
+
+def check_new_model(path: Path) -> None:
+    check_destination("--out", path, (".toml", ".xml", ".sbml"))
+    if path.exists():  # it may be an earlier copy, with the user's edits
+        raise CellNoiseError(f"--out {path}: the file exists; remove it or choose another name")
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import cellnoise as cn
 from cellnoise.cli import options
-from cellnoise.cli.entries import assignments, items, numbers
+from cellnoise.cli.entries import assignments, items, series
 from cellnoise.cli.interrupts import writing
 from cellnoise.cli.models import ModelOptions
 from cellnoise.cli.options import count, flag, option
@@ -31,7 +31,7 @@ def simulate(
         int | None, count("--points", f"Record N evenly spaced times; by default {_DEFAULT_POINTS}.")
     ] = None,
     times: Annotated[
-        list[str] | None, option("T1,T2,...", "Record these times, in place of --until.")
+        list[str] | None, option("T1,T2,...", "Record these times, or START:END:COUNT, in place of --until.")
     ] = None,
     cells: options.Cells = 1,
     species: Annotated[
@@ -105,7 +105,7 @@ def recorded_times(until: float | None, points: int | None = None, times: list[s
     if times:
         if until is not None or points is not None:
             raise CellNoiseError("give either --times, or --until and --points, but not both")
-        return checks.ordered_times("--times", numbers("--times", times))
+        return checks.ordered_times("--times", series("--times", times))
     if until is None:
         raise CellNoiseError("say how long to simulate, as in --until 1000 or --times 0,10,100")
     end = checks.positive("--until", until)

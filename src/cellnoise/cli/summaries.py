@@ -56,5 +56,5 @@ def _last_figures(variable: xr.DataArray, cells: int) -> list[str]:
         figures = last[:1]
     elif "cell" in variable.dims:
         with np.errstate(all="ignore"):  # a rule may be infinite or NaN
-            figures = np.array([last.mean(), last.std(ddof=1), last.min(), last.max()])
+            figures = np.array([last.mean(), (last - last[0]).std(ddof=1), last.min(), last.max()])
     return [f"{x:.0f}" if float(x).is_integer() and abs(x) < 1e12 else f"{x:.5g}" for x in figures]

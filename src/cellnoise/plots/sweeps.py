@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cellnoise.plots import style
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, listing, unknown
+from cellnoise.sweeps import summary
 from cellnoise.sweeps.summary import main_figures, swept_names
 
 _MOST_VARIABLES, _MOST_COLUMNS, _MOST_LINES = 6, 8, 7
@@ -46,8 +47,8 @@ def plot_sweep(table: xr.Dataset, chosen: str | Collection[str] | None, figure: 
     for (title, axes), place in zip(legends.items(), _LEGEND_PLACES, strict=False):
         labels = [str(line.get_gid()) for line in axes.lines]
         style.legend(figure, axes.lines, labels, title=title, loc=place)
-    about, failed = table.attrs, int((table["failure"] != "").sum()) if "failure" in table else 0
-    title = f"Sweep of {about['analysis']}" + (f" for {about['species']}" if "species" in about else "")
+    failed = int((table["failure"] != "").sum()) if "failure" in table else 0
+    title = summary.title(table)
     title += style.first(len(names), len(main_figures(table)), "variables") * (chosen is None)
     return style.title(figure, title + f" ({failed:,} failed)" * bool(failed))
 
@@ -58,7 +59,7 @@ def check_drawable(name: str, sizes: Mapping[str, int]) -> None:
     if not sizes or len(long) > 3 or (len(long) == 3 and min(long.values()) > _MOST_COLUMNS):
         raise CellNoiseError(
             f"{name} varies over {listing(long) or 'nothing'}, which one figure cannot show; "
-            "save it, and plot one or two dimensions chosen with .sel or .isel"
+            "sweep fewer things at once, or save it and choose one or two dimensions with .sel"
         )
 
 
@@ -110,7 +111,7 @@ def _draw(axes: Axes, data: xr.Dataset, name: str, against: str | None) -> str |
             axes.vlines(places, line[name] - errors, line[name] + errors, color=colour, linewidth=0.8)
     if limits := _flat_limits(values):
         axes.set_ylim(limits)
-    style.label(axes, style.with_unit(along, data[along].attrs.get("units")), name)
+    style.label(axes, *(style.with_unit(one, data[one].attrs.get("units")) for one in (along, name)))
     return lines_by if len(lines) <= 2 * _MOST_LINES else None
 
 

@@ -17,5 +17,6 @@ _MODULES = {
 
 def findings_of(result: Any) -> Findings | None:
     """None for a kind that has no report."""
-    module = _MODULES.get(kind_of(result))
+    is_sweep = kind_of(result) == "Dataset" and "swept" in result.attrs and "failure" in result
+    module = "sweep" if is_sweep else _MODULES.get(kind_of(result))
     return import_module(f"cellnoise.report.{module}").findings(result) if module else None

@@ -75,7 +75,7 @@ def _checks(result: NoiseDecomposition) -> list[Check]:
     if result.method not in ("simulation", "measurement"):
         return [approximation(result.method)]
     is_simulated, is_precise = result.method == "simulation", _is_precise(result)
-    statement = f"each part of the variance has a standard error of up to {_relative_error(result):.1%} of it"
+    statement = f"each part's standard error is at most {_relative_error(result):.1%} of the total variance"
     if not is_precise:
         statement += "; lower rtol or lengthen the duration" if is_simulated else "; measure more cells"
     checks = [Check("exact method", True, "every reaction was simulated")] * is_simulated

@@ -29,7 +29,7 @@ _DOTS_PER_INCH, _CSS_PIXELS_PER_INCH = 160, 100
 def save_report(
     result: Any, path: PathLike, *, model: Model | None = None, inputs: PathLike | Iterable[PathLike] = ()
 ) -> None:
-    """Write a page about the result of `decompose_noise`, `steady_state` or `fit`, or about a `Landscape`.
+    """Write a page about the result of `decompose_noise`, `steady_state`, `fit` or `sweep`, or a `Landscape`.
 
     model: the model that was used, to be included as TOML.
     inputs: the files that were read, to be listed with their checksums.
@@ -67,7 +67,7 @@ def _findings(result: Any) -> Findings:
     if found := findings_of(result):
         return found
     raise CellNoiseError(
-        "a report is of a Landscape or of the result of decompose_noise, steady_state or fit, "
+        "a report is of a Landscape or of the result of decompose_noise, steady_state, fit or sweep, "
         f"got {type(result).__name__}; keep other results with save and plot"
     )
 

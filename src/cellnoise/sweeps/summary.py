@@ -32,31 +32,54 @@ def main_figures(table: xr.Dataset) -> list[str]:
     return chosen or names
 
 
+def title(table: xr.Dataset) -> str:
+    return f"Sweep of {_subject(table)}"
+
+
 def summary(table: xr.Dataset) -> str:
     """A row for each of the first points, then the failures and the seed."""
-    names, about, failures = swept_names(table), table.attrs, table["failure"]
+    failures = table["failure"].values
+    lines = [f"{_subject(table)} at {failures.size:,} point{'s' * (failures.size > 1)}"]
+    lines += aligned(point_rows(table, _MOST_ROWS))
+    if failures.size > _MOST_ROWS:
+        lines.append(f"  and {failures.size - _MOST_ROWS:,} more; save them all with --out")
+    closing = f"{np.sum(failures != ''):,} failed, seed {table.attrs['seed']}"
+    return "\n".join([*lines, *failure_lines(table), closing])
 
-    def point(number: int) -> xr.Dataset:
-        return table.isel(dict(zip(failures.dims, np.unravel_index(number, failures.shape), strict=True)))
 
-    shown = [point(number) for number in range(min(failures.size, _MOST_ROWS))]
+def point_rows(table: xr.Dataset, most: int) -> list[list[str]]:
+    """A header, and the swept values and main figures of the first points."""
+    names = swept_names(table)
+    shown = [_point(table, number) for number in range(min(table["failure"].size, most))]
     rows = [[*names, *_figures(shown[0])]]
     for one in shown:
         labels = [one[name].item() for name in names]
         rows.append(
             [*(f"{x:.6g}" if isinstance(x, float) else str(x) for x in labels), *_figures(one).values()]
         )
-    subject = "".join(f" for {about[key]}" for key in ("species", "condition") if key in about)
-    lines = [f"{about['analysis']}{subject} at {failures.size:,} point{'s' * (failures.size > 1)}"]
-    lines += aligned(rows)
-    if hidden := failures.size - len(shown):
-        lines.append(f"  and {hidden:,} more; save them all with --out")
-    failed = np.flatnonzero(failures.values != "")
-    for one in map(point, failed[:_MOST_FAILURES]):
-        lines.append(
-            f"Failed at {described({name: one[name].item() for name in names})}: {one['failure'].item()}"
-        )
-    return "\n".join([*lines, f"{len(failed):,} failed, seed {about['seed']}"])
+    return rows
+
+
+def failure_lines(table: xr.Dataset) -> list[str]:
+    """Where and why the first points failed."""
+    failed = (_point(table, at) for at in np.flatnonzero(table["failure"].values != "")[:_MOST_FAILURES])
+    return [
+        f"Failed at {described({name: one[name].item() for name in swept_names(table)})}: "
+        + one["failure"].item()
+        for one in failed
+    ]
+
+
+def _subject(table: xr.Dataset) -> str:
+    about = table.attrs
+    return f"{about['analysis']}" + "".join(
+        f" for {about[k]}" for k in ("species", "condition") if k in about
+    )
+
+
+def _point(table: xr.Dataset, number: int) -> xr.Dataset:
+    failures = table["failure"]
+    return table.isel(dict(zip(failures.dims, np.unravel_index(number, failures.shape), strict=True)))
 
 
 def _figures(point: xr.Dataset) -> dict[str, str]:
@@ -65,11 +88,20 @@ def _figures(point: xr.Dataset) -> dict[str, str]:
     for name in main_figures(point):
         values = point[name]
         errors = point.get(f"{name}_stderr", xr.zeros_like(values))
-        if values.dims == ("cell", "time"):
-            figures[f"mean {name} at {values['time'].values[-1]:g}"] = with_error(values.values[:, -1].mean())
+        if values.dims in (("cell", "time"), ("statistic", "time")):
+            figures[f"mean {name} at {values['time'].values[-1]:g}"] = with_error(*_last_mean(point, name))
         elif values.dims == ("parameter",):
             for label, *pair in zip(values["parameter"].values, values.values, errors.values, strict=True):
                 figures[f"{name} by {label}"] = with_error(*pair)
         elif not values.dims:
             figures[name] = with_error(values.item(), errors.item())
     return dict(list(figures.items())[:_MOST_COLUMNS])
+
+
+def _last_mean(runs: xr.Dataset, name: str) -> tuple[float, float]:
+    """The mean of cells or of their summary, and its standard error."""
+    last = runs[name].values[:, -1]
+    if "cell" not in runs.dims:
+        return last[0], last[1] / np.sqrt(runs.attrs.get("cells", np.nan))
+    with np.errstate(invalid="ignore"):  # a rule may be infinite
+        return last.mean(), last.std() / np.sqrt(max(len(last) - 1, 1))
