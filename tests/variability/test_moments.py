@@ -57,6 +57,33 @@ def test_many_static_sources_on_sparse_grids():
     assert result.squared == pytest.approx([10, 0.1, extrinsic, 0.1 + extrinsic], rel=2e-4)
 
 
+def gated(gate):
+    names = ["a", "b", "k0", "k1", "k2", "k3"]
+    model = cn.Model([f"-> X; k0*k1*k2*k3*(1 + {gate})", "X -> ; X"], dict.fromkeys(names, 1))
+    return model.with_noise(OU(*names, cv=0.8, tau=np.inf, correlation=0))
+
+
+def test_a_source_hidden_behind_a_gate_that_is_shut_at_the_median():
+    level = stats.lognorm(np.log(1.64) ** 0.5, scale=1.64**-0.5)
+    first, second = (level.expect(lambda a, n=n: (100 * a**6 / (6**6 + a**6)) ** n) for n in (1, 2))
+    mean, square = 1 + first, (1 + 2 * first + 1.64 * second) * 1.64**4
+    result = cn.decompose_noise(gated("100*b*a^6/(6^6 + a^6)"), "X", "moments")
+    assert result.squared[:3] == pytest.approx([mean, 1 / mean, square / mean**2 - 1], rel=1e-2)
+
+
+def test_sparse_grids_leave_kinks_to_simulation():
+    with pytest.raises(cn.CellNoiseError, match="use method='simulation'"):
+        cn.decompose_noise(gated("10*(a > 2)*(b > 2)"), "X", "moments")
+
+
+def test_a_kink_three_sds_out_is_not_overlooked():
+    model = cn.Model(["-> X; 10 + 1000*max(0, a - kink)", "X -> ; X"], {"a": 1, "kink": 1.8})
+    model = model.with_noise(OU("a", cv=0.2, tau=np.inf))
+    with pytest.raises(cn.CellNoiseError, match=r"bends or jumps.*use method='simulation'"):
+        cn.decompose_noise(model, "X", "moments")
+    assert cn.decompose_noise(model.with_parameters(kink=10), "X", "moments").mean == pytest.approx(10)
+
+
 def test_many_moving_sources_on_sparse_grids():
     # The product of seven factors with one lifetime is itself log-normal.
     names = [f"k{number}" for number in range(7)]

@@ -13,9 +13,11 @@ import numpy as np
 
 from cellnoise.kinetics.first_order import Unsolvable
 from cellnoise.model import LogNormalOU, Model, Series, Static
+from cellnoise.model.expressions import COMPARISONS, Call, walk
 from cellnoise.runtime.checks import Floats
 
 _MOST_OUTCOMES = 2000  # of a discrete distribution
+_KINKED = {"min", "max", "abs", "floor", "ceil", "%", *COMPARISONS}
 
 
 class Axis(NamedTuple):
@@ -90,6 +92,17 @@ def averaging_rule(axis: Axis, even_nodes: Floats) -> tuple[Floats, Floats]:
         return nodes, roots**2
     weights = np.exp(-(even_nodes**2) / 2)
     return even_nodes, weights / weights.sum()
+
+
+def has_kink(model: Model) -> bool:
+    """Whether a rate bends or jumps at some value of a continuous source."""
+    sources = [s for s in model.noise if not (isinstance(s, Static) and is_discrete(s))]
+    names = {name for source in sources for name in source.parameters}
+    return any(
+        isinstance(node, Call) and node.operator in _KINKED and not names.isdisjoint(node.names)
+        for law in model.laws
+        for node in walk(law)
+    )
 
 
 def is_discrete(source: Static) -> bool:

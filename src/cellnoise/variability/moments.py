@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.first_order import FirstOrder, Unsolvable, first_order, linear_terms
-from cellnoise.kinetics.noise_axes import Axis, axes_of
+from cellnoise.kinetics.noise_axes import Axis, axes_of, has_kink
 from cellnoise.model import Model
 from cellnoise.model.expressions import TIME, Expression
 from cellnoise.model.operators import evaluate
@@ -28,18 +28,16 @@ from cellnoise.variability.fields import MOST_VALUES, groups_in_order, solve_cov
 from cellnoise.variability.grid import Grid
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import Figures, NoiseDecomposition
-from cellnoise.variability.sparse_grids import combined
+from cellnoise.variability.sparse_grids import combined, first_levels
 
 MAX_SPECIES = 300
 _AIM, ENOUGH = 1e-6, 1e-4  # the change between two grids; the finer one is far closer than that
 _MOST_NODES_ON_AN_AXIS = 250
+_SIZE_FOR_A_KINK = 20  # reaches 7.6 SDs; small grids that all stop short of a kink would agree
 _MOST_NODES = 300_000
 _MOST_NODES_AT_FIRST = 50_000  # past this, sparse grids are tried before a full one
-_SPARSE_AIMS = (
-    1e-4,
-    1e-3,
-    1e-2,
-)  # for their error: at first, after a tenth of the work allowed, and at its end
+# For their error: at first, after a tenth of the work allowed, and at its end.
+_SPARSE_AIMS = (1e-4, 1e-3, 1e-2)
 _MOST_SPARSE_WORK, _NODES_PER_GRID = 3e7, 30  # in nodes times pairs of species; a grid's own cost
 
 
@@ -101,6 +99,8 @@ def _on_sparse_grids(reporters: Reporters) -> tuple[int, Floats, Floats] | None:
     # Runaway growth may need several sources to be extreme at once, which only a full grid shows.
     if _first_size(axes) ** len(axes) <= _MOST_NODES_AT_FIRST or first_order(model).can_multiply:
         return None
+    if has_kink(model):  # which makes the surpluses erratic
+        return None
     solve = _solver(reporters, first_order(model), axes)
 
     def figures(sizes: list[int]) -> Floats | None:
@@ -117,8 +117,9 @@ def _on_sparse_grids(reporters: Reporters) -> tuple[int, Floats, Floats] | None:
         return None
 
     early, late, last = _SPARSE_AIMS
+    least = first_levels(model, axes)
     found = combined(
-        figures, len(axes), lambda *now: _within(early if work < _MOST_SPARSE_WORK / 10 else late, *now)
+        figures, least, lambda *now: _within(early if work < _MOST_SPARSE_WORK / 10 else late, *now)
     )
     return (nodes, *found) if found and _within(last, *found) else None
 
@@ -128,6 +129,8 @@ def converged(reporters: Reporters, aim: float = _AIM) -> tuple[Solution, Floats
     model = reporters.model
     axes = _axes(model)
     solve, size = _solver(reporters, first_order(model), axes), _first_size(axes)
+    if has_kink(model):
+        size = max(size, _SIZE_FOR_A_KINK)
     found: list[tuple[Solution, Floats, Floats]] = []
     while size <= _MOST_NODES_ON_AN_AXIS:
         grid = Grid(model, axes, [size] * len(axes))
@@ -148,6 +151,8 @@ def converged(reporters: Reporters, aim: float = _AIM) -> tuple[Solution, Floats
         size += max(size // (2 + len(axes)), 1)
     if found and _within(ENOUGH, *found[-1][1:]):
         return found[-1]
+    if has_kink(model):
+        raise NotConverged("a rate bends or jumps at some value of a fluctuating parameter")
     if size <= _MOST_NODES_ON_AN_AXIS and len(axes) > 1:
         raise NotConverged(
             f"they have not converged on the largest grid for {len(axes)} independent fluctuations"

@@ -1,6 +1,6 @@
 """Many noise sources, by adding up what small grids over a few of them show.
 
-A grid has a level on each axis, and level 0 is a single node. Its surplus is what it shows that no
+A grid has a level on each axis, and level 0 is usually one node. Its surplus is what it shows that no
 coarser grid does: the mixed difference of the result, one level back along each of its axes. The surpluses
 sum to the exact result, and most are negligible, so only grids next to large ones are solved. Sources
 mostly multiply, so the sums are of logarithms.
@@ -12,6 +12,9 @@ from itertools import product
 
 import numpy as np
 
+from cellnoise.kinetics.noise_axes import Axis
+from cellnoise.model import Model, Static
+from cellnoise.model.expressions import Call, walk
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats
 
@@ -20,25 +23,45 @@ Levels = tuple[tuple[int, int], ...]  # each axis that is above level 0, with it
 _SIZES = (1, 3, 5, 7, 9, 12, 15, 19, 24, 30, 38, 48, 60)  # of an axis, at each level
 _FIRST_LEVELS = 4  # every axis is tried this far by itself, since its effect may begin far out
 _OFFSETS = np.array([0, 1e-9, 1])  # before the logarithm of the mean, and of η² intrinsic and extrinsic
+_GENTLE = {"+", "*", "/"}
+_GATE_LEVEL = 3
+
+
+def first_levels(model: Model, axes: list[Axis]) -> list[int]:
+    """Where in `_SIZES` each axis begins.
+
+    A source may be a gate, as in a Hill function: shut at its median, where it hides what others do while
+    it is open. No grid takes such a source at its median alone.
+    """
+    calls = [node for law in model.laws for node in walk(law) if isinstance(node, Call)]
+    steep = {name for call in calls if call.operator not in _GENTLE for name in call.names}
+
+    def is_gate(axis: Axis) -> bool:
+        if isinstance(axis.source, Static):
+            median, high = np.abs(axis.source.at_normal(np.array([0.0, 1.0])))
+            if high > 5 * median:
+                return True
+        return any(s and name in steep for name, s in zip(axis.source.parameters, axis.shares, strict=True))
+
+    return [_GATE_LEVEL * is_gate(axis) for axis in axes]
 
 
 def combined(
-    solve: Callable[[list[int]], Floats | None], axes: int, is_enough: Callable[[Floats, Floats], bool]
+    solve: Callable[[list[int]], Floats | None], least: list[int], is_enough: Callable[[Floats, Floats], bool]
 ) -> tuple[Floats, Floats] | None:
     """The mean and each η², and their errors; None if not even the first grids can be solved.
 
     solve: the mean and the two η² on a grid with so many nodes on each axis, or None if it cannot be had.
+    least: as from `first_levels`.
     is_enough: whether to stop at these figures and errors.
     """
     results: dict[Levels, Floats] = {}
-    frontier: list[
-        tuple[float, Levels, Floats]
-    ] = []  # a heap of the grids whose neighbours are not yet solved
+    frontier: list[tuple[float, Levels, Floats]] = []  # a heap of the grids that are not yet refined
     refined: set[Levels] = set()
-    total, doubt = np.zeros(3), np.zeros(3)
+    total, doubt, axes = np.zeros(3), np.zeros(3), len(least)
 
     def add(levels: Levels) -> bool:
-        each = [dict(levels).get(axis, 0) for axis in range(axes)]
+        each = [least[axis] + dict(levels).get(axis, 0) for axis in range(axes)]
         found = solve([_SIZES[level] for level in each]) if max(each) < len(_SIZES) else None
         if found is None or not found[0] > 0:
             return False
