@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -20,8 +21,17 @@ from cellnoise.runtime.errors import ConvergenceError
 _MOST_SPECIES = 200  # past this the search for fixed points costs more than it saves
 _MOST_MOLECULES = 1e9
 _MOST_STARTS = 16  # so that each gets several pairs
+_MOST_THRESHOLDS = 4
 _TAILS = np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10, 1e-12])  # shares of cells, to one side
 _NEGLIGIBLE = 0.01  # of the largest part that any tail adds to the variance
+
+
+class Threshold(NamedTuple):
+    """The plane through a saddle that parts the cells which fall back from those which go on."""
+
+    saddle: Floats
+    normal: Floats
+    growth: float  # the rate at which a distance from it grows
 
 
 class Outlook(NamedTuple):
@@ -31,6 +41,7 @@ class Outlook(NamedTuple):
     first_wait: float  # the mean time to a cell's first reaction
     rare_relaxation_time: float = 0.0  # the slowest in rare, lasting environments that add to the variance
     traps: tuple[Floats, ...] = ()  # unstable states that cells can enter but never leave, such as extinction
+    thresholds: tuple[Threshold, ...] = ()  # where the relaxation time is known
 
 
 def outlook(model: Model, species: str | None = None) -> Outlook:
@@ -63,13 +74,23 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
         elif isinstance(source, LogNormalOU) and source.tau > 10 * relaxation_time:
             rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
     pace = equations.rates([point.amounts for point in stable]).sum(axis=-1).mean()
-    return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps)
+    thresholds = tuple(islice(_thresholds(equations, found), _MOST_THRESHOLDS))
+    return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps, thresholds)
 
 
 def rare_relaxation_time(model: Model, species: Sequence[str]) -> float:
     """Refuses as `outlook` does. The first and the last species stand for all, since each look is dear."""
     names = sorted({species[0], species[-1]}) if model.noise else []
     return max((outlook(model, name).rare_relaxation_time for name in names), default=0.0)
+
+
+def _thresholds(equations: RateEquations, points: list[FixedPoint]) -> Iterator[Threshold]:
+    for point in points:
+        if np.count_nonzero(np.real(point.eigenvalues) > 0) == 1:
+            jacobian = np.nan_to_num(equations.jacobian(point.amounts), posinf=0, neginf=0)
+            growths, normals = np.linalg.eig(jacobian.T)
+            leading = growths.real.argmax()
+            yield Threshold(point.amounts, normals[:, leading].real, float(growths[leading].real))
 
 
 def _traps(

@@ -20,6 +20,7 @@ from cellnoise.simulation.environments import check_environments
 from cellnoise.variability.autocorrelation_result import ONE_OVER_E, Estimates
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
 from cellnoise.variability.estimates import Tally, time_sums
+from cellnoise.variability.excursions import time_to_meet_excursions
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.sampling import MAX_TOTAL_EVENTS
@@ -51,10 +52,10 @@ def sampled_autocorrelation(
     taus = [source.tau for source in model.noise if isinstance(source, LogNormalOU) and source.cv]
     taus += [math.inf for source in model.noise if isinstance(source, Static)]
     horizon = max([found.length, schedule.cycle, *(8 * tau for tau in taus if tau < math.inf)])
-    events = found.events
+    events, least = found.events, time_to_meet_excursions(pairs, found, rtol)
     for _ in range(3):
         run = _Measurement(pairs, schedule, found, horizon, lags, has_static=math.inf in taus)
-        values, errors = run.until(rtol)
+        values, errors = run.until(rtol, least)
         events += run.events
         if run.is_settled(values, errors):
             details = {
@@ -118,14 +119,16 @@ class _Measurement:
         self._own, self.places = self.lags.searchsorted(own), self.lags.searchsorted(asked)
         # A static source is averaged only by more environments, so its runs are shorter.
         origins = (1 if has_static else 4) * horizon * np.arange(_ORIGINS) / _ORIGINS
+        self._last_origin = origins[-1]
         self.times, readings = np.unique(np.add.outer(origins, self.lags), return_inverse=True)
         self._readings = readings.reshape(_ORIGINS, -1)
         self._sums = np.zeros((_GROUPS, 3, len(self.lags)))
         self.tally, self._is_all_intrinsic = Tally(centre=found.level), pairs.reporters.are_independent
 
-    def until(self, rtol: float) -> tuple[Estimates, Estimates]:
-        """Add pairs until no point of the curves has a standard error above `rtol`."""
+    def until(self, rtol: float, least: float) -> tuple[Estimates, Estimates]:
+        """Add pairs until no point of the curves has a standard error above `rtol`, for `least` time."""
         wanted = _FEWEST_STATIC_PAIRS if self._has_static else _FEWEST_PAIRS
+        wanted = max(wanted, _GROUPS * math.ceil(least / (_GROUPS * self._last_origin)))
         at_once = _GROUPS * max(_MOST_VALUES // (_GROUPS * len(self.times)), 1)
         while True:
             self._check_reachable(wanted)

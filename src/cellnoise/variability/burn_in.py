@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellnoise.kinetics.schedule import Schedule
-from cellnoise.kinetics.starts import outlook
+from cellnoise.kinetics.starts import Threshold, outlook
 from cellnoise.model import LogNormalOU
 from cellnoise.model.expressions import Name
 from cellnoise.runtime import progress
@@ -47,6 +47,7 @@ class BurnIn(NamedTuple):
     events: int
     pace: float = 0.0  # one cell's work in unit time, in reactions
     shortcut: Floats | None = None  # counts to start from, if the way from the initial state is much dearer
+    thresholds: tuple[Threshold, ...] = ()
 
 
 def find_burn_in(pairs: Pairs, schedule: Schedule, max_events: float) -> BurnIn:
@@ -107,6 +108,7 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
                 events=int(fired.sum()),
                 pace=max(float(fired[1::2].mean() / times[-1]), least_pace, SAMPLES / span),
                 shortcut=starts[0] if is_dear and not schedule.last_switch else None,
+                thresholds=ahead.thresholds if schedule.series_end is None else (),
             )
         span *= 2
     if is_absent:

@@ -14,6 +14,7 @@ from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.environments import check_environments
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
 from cellnoise.variability.estimates import Tally, time_sums
+from cellnoise.variability.excursions import time_to_meet_excursions
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
 from cellnoise.variability.result import NoiseDecomposition
@@ -62,13 +63,14 @@ def decompose_by_simulation(
     pairs = Pairs(reporters, seed, threads)
     found = BurnIn(0.0, 0.0, 0) if effort.window else find_burn_in(pairs, schedule, effort.max_events)
     burn_in, events = found.length, found.events
+    least = time_to_meet_excursions(pairs, found, effort.rtol, effort.duration)
 
     def measure(needed: float | None) -> _Measurement:
         nonlocal events
         plan = _plan(model, schedule, burn_in, found.pace, effort, needed)
         check_environments(model, None, plan.start + plan.length)
         measurement = _Measurement(pairs, plan, found)
-        needed = measurement.run(effort)
+        needed = measurement.run(effort, least)
         events += measurement.events
         return measure(needed) if needed else measurement
 
@@ -170,8 +172,8 @@ class _Measurement:
     def drifts(self) -> bool:
         return self.plan.is_stationary and self.tally.drift() > _MOST_DRIFT
 
-    def run(self, effort: Effort) -> float | None:
-        """Finish, or else return the time that a plan with longer runs should measure."""
+    def run(self, effort: Effort, least: float) -> float | None:
+        """Measure for at least so long, or else return the time that a plan with longer runs should."""
         wanted, first_guess = self.plan.environments, 0.0
         while self.tally.units < wanted:
             done = self.tally.units
@@ -186,7 +188,7 @@ class _Measurement:
             if self.drifts():
                 break
             if not effort.duration:
-                wanted = self._needed(effort.rtol)
+                wanted = max(self._needed(effort.rtol), math.ceil(least / self.plan.length))
                 first_guess = first_guess or wanted
             if self.plan.is_pilot and wanted > _WORTH_LENGTHENING * self.plan.environments and not done:
                 return wanted * self.plan.length
