@@ -99,6 +99,21 @@ def test_one_bright_cell_among_dark_ones():
     assert np.isfinite(list(found.intervals.values())).all()
 
 
+def test_a_small_bright_population_is_not_taken_for_an_endless_tail():
+    rng = np.random.default_rng(1)
+    levels = np.append(rng.normal(150, 20, 4850), np.geomspace(150, 13_000, 150))
+    result = cn.decompose_reporters(*rng.poisson(levels, (2, 5000)), resamples=400, rng=1)
+    low, high = result.intervals["mean"]
+    assert high - low == pytest.approx(2 * 1.96 * levels.std() / 5000**0.5, rel=0.3)
+
+
+def test_bursty_counts_with_zeros_have_a_mean():
+    counts = np.array([0] * 10 + [2] * 18 + [300, 500])
+    result = cn.decompose_reporters(counts, counts, rng=1)
+    assert result.total == pytest.approx(counts.std() / counts.mean())
+    assert np.isfinite(list(result.intervals.values())).all()
+
+
 def test_unbiased_variances_divide_by_one_cell_fewer(pair):
     c, y = (x[:10] / x[:10].mean() for x in pair)
     expected = [(c - y).var(ddof=1) / 2, np.cov(c, y)[0, 1]]
@@ -130,6 +145,7 @@ def test_identical_and_opposed_reporters(pair):
         ([1, np.inf] * 10, {}, "entry 2 is inf"),
         ([np.nan] * 20, {}, "at least 10 cells"),
         ([-1, 1.2] * 10, {}, "not clearly above 0"),
+        ([0] * 18 + [1, 2], {}, "only 2 have any"),
         (np.ones(20), {"background": 2}, "not clearly above 0"),
         (np.ones(20), {"background": [0, 0, 0]}, "one for each channel"),
         (pd.Series(1.0, index=range(5, 25)), {}, "different indexes"),

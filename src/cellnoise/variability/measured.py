@@ -20,6 +20,7 @@ _LARGEST = 1e100  # whose square still fits a float
 _FEWEST_CELLS = 10
 _PAIRS_KEPT = 5000
 _CLEAR_OF_ZERO = 4  # standard errors
+_FEWEST_LIT = 15  # cells above 0 among counts, so that no resample is likely to lack them all
 
 
 def decompose_reporters(
@@ -158,9 +159,13 @@ def _channel(name: str, values: Any) -> Floats:
 def _clear_mean(name: str, channel: Floats) -> float:
     """Noise is relative to the mean, so a mean that could be zero leaves it undefined."""
     mean, error = float(channel.mean()), float(channel.std() / np.sqrt(len(channel)))
-    if channel.min() <= 0 and mean <= _CLEAR_OF_ZERO * error:
-        raise CellNoiseError(
-            f"the mean of {name} is {mean:.3g} ± {error:.2g}, not clearly above 0, so its noise is not "
-            "defined; check the background, and that the values are on a linear scale"
-        )
-    return mean
+    lit = np.count_nonzero(channel)
+    if mean > _CLEAR_OF_ZERO * error or (channel.min() >= 0 and lit >= min(_FEWEST_LIT, len(channel))):
+        return mean
+    remedy = "check the background, and that the values are on a linear scale"
+    if lit and channel.min() == 0:
+        remedy = f"measure more cells, since only {lit} have any"
+    raise CellNoiseError(
+        f"the mean of {name} is {mean:.3g} ± {error:.2g}, not clearly above 0, so its noise is not "
+        f"defined; {remedy}"
+    )

@@ -17,9 +17,7 @@ from cellnoise.variability.tails import FEWEST_IN_A_TAIL, REPLICAS, fitted_tail,
 
 Statistic = Callable[[Floats], Floats]  # from ⟨a⟩, ⟨b⟩, ⟨a²⟩, ⟨ab⟩ and ⟨b²⟩, on the first axis
 
-_OUTLYING = (
-    64  # cells that are drawn one by one beside the bright; the sums of the rest are as good as normal
-)
+_OUTLYING = 64  # cells drawn one by one beside the bright; the sums of the rest are as good as normal
 _RESAMPLES_AT_ONCE = 1000
 _TAILS = (0.975, 0.025)
 

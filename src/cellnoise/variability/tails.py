@@ -15,6 +15,7 @@ REPLICAS = 64  # fitted values that stand for each one seen
 
 _MOST_IN_A_TAIL = 200
 _CAUTION = 1.645  # standard errors added to the tail's width, since a sample that lacks a tail hides that too
+_CLEARLY = 3.0  # standard errors by which the top of a tail must be narrower, to stand for it
 
 
 def largest(values: Floats, count: int) -> Integers:
@@ -27,7 +28,14 @@ def tail_places(values: Floats) -> Integers:
     """The places of the tail's values from the largest down, and last that of the value where it begins."""
     most = min(2 * math.isqrt(len(values)), len(values) // 3, _MOST_IN_A_TAIL)
     # Below half of the mean, a logarithm mostly shows how near a value is to 0.
-    return largest(values, min(most + 1, int(np.count_nonzero(values > values.mean() / 2))))
+    places = largest(values, min(most + 1, int(np.count_nonzero(values > values.mean() / 2))))
+    # The way up to a small bright population is steep, but says nothing of what lies beyond it.
+    while (fewer := (len(places) - 1) // 4) > FEWEST_IN_A_TAIL:
+        whole, top = (_width(values[places[:end]], len(values)) for end in (None, fewer + 1))
+        if top >= whole * math.exp(-_CLEARLY / math.sqrt(fewer)):
+            break
+        places = places[: fewer + 1]
+    return places
 
 
 def fitted_tail(ranked: Floats, size: int) -> Floats:
@@ -35,13 +43,8 @@ def fitted_tail(ranked: Floats, size: int) -> Floats:
     from scipy.special import ndtri
 
     count = len(ranked) - 1
-    scores = -ndtri((np.arange(count + 1) + 0.625) / (size + 0.25))
-    # Each step between ranks is exponential, with the width as its mean. The longest are censored, since
-    # they may be gaps between populations.
-    steps = np.sort(np.diff(np.log(ranked)) / np.diff(scores))
-    kept = count - max(count // 10, 1)
-    width = np.minimum(steps, steps[kept - 1]).sum() / kept * (1 + _CAUTION / math.sqrt(count))
-    beyond = -ndtri((np.arange(count * REPLICAS) + 0.5) / (size * REPLICAS)) - scores[-1]
+    width = _width(ranked, size) * (1 + _CAUTION / math.sqrt(count))
+    beyond = -ndtri((np.arange(count * REPLICAS) + 0.5) / (size * REPLICAS)) - _scores(count + 1, size)[-1]
     return np.asarray(ranked[-1] * np.exp(width * beyond))
 
 
@@ -56,3 +59,20 @@ def skewness_with_tail(values: Floats) -> float:
     both -= np.average(both, weights=weights)
     second, third = (np.average(power, weights=weights) for power in (both * both, both * both * both))
     return max(float(third / second**1.5), 0.0) if second else 0.0
+
+
+def _width(ranked: Floats, size: int) -> float:
+    """Each step between ranks is exponential, with the SD of the logarithm as its mean.
+
+    The longest steps are censored, since they may be gaps between populations.
+    """
+    steps = np.sort(np.diff(np.log(ranked)) / np.diff(_scores(len(ranked), size)))
+    kept = len(steps) - max(len(steps) // 10, 1)
+    return float(np.minimum(steps, steps[kept - 1]).sum() / kept)
+
+
+def _scores(count: int, size: int) -> Floats:
+    """The normal scores of a sample's largest values."""
+    from scipy.special import ndtri
+
+    return np.asarray(-ndtri((np.arange(count) + 0.625) / (size + 0.25)))
