@@ -119,10 +119,10 @@ class ResponseTimes(Plotted):
         return cls(times=dataset["times"].values, until=float(dataset["until"]), **facts)
 
     def __repr__(self) -> str:
-        def shown(value: float) -> str:
-            return "not determined" if math.isnan(value) else format(float(f"{value:.4g}"), "g")
+        def shown(value: float, digits: int = 4) -> str:
+            return "not determined" if math.isnan(value) else format(float(f"{value:.{digits}g}"), "g")
 
-        mean = shown(self.mean) + f" ± {self.mean_stderr:.2g}" * (self.mean_stderr > 0)
+        mean = shown(self.mean) + f" ± {shown(self.mean_stderr, 2)}" * (self.mean_stderr > 0)
         if math.isnan(self.mean):
             reason = "some cells are censored" if self.censored else "the tail is too heavy to say more"
             mean = f"at least {shown(self.mean_at_least)} ({reason})"
