@@ -48,6 +48,7 @@ from .stationary.switching import SwitchingTimes as SwitchingTimes, switching_ti
 from .sweeps.run import sweep as sweep
 from .variability.autocorrelation import autocorrelation as autocorrelation
 from .variability.autocorrelation_result import Autocorrelation as Autocorrelation
+from .variability.cycles import cycles as cycles
 from .variability.decompose import decompose_noise as decompose_noise
 from .variability.measured import decompose_reporters as decompose_reporters
 from .variability.response import response_times as response_times

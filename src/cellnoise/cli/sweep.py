@@ -80,12 +80,10 @@ def sweep(
     import numpy as np
 
     from cellnoise.runtime import checks
-    from cellnoise.sweeps.cycles import cycles
     from cellnoise.sweeps.summary import summary
 
     output.reads(table)
-    called = _ANALYSES[checks.choice("analysis", analysis, _ANALYSES)]
-    function = cycles if called == "cycles" else getattr(cn, called)
+    function = getattr(cn, _ANALYSES[checks.choice("analysis", analysis, _ANALYSES)])
     if bool(over) == bool(table):
         raise CellNoiseError("say what to sweep with either --over, as in --over d1=1e-4,2e-4, or --table")
     with located("--over"):

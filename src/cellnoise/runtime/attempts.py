@@ -24,7 +24,8 @@ class Abandoned(CellNoiseError):
 
 def own_seeds(seed: int, purpose: str, count: int) -> list[int]:
     """A seed for each piece, which depends on its number and not on how many there are."""
-    return [int(word) for word in seeds.random_words(seed, purpose, np.arange(count), 1)[0] >> 11]
+    [words] = seeds.random_words(seed, purpose, np.arange(count), 1)
+    return [int(word) for word in words >> (64 - seeds.DRAWN_BITS)]
 
 
 def attempt(work: Callable[[], Result]) -> Result | Exception:

@@ -12,11 +12,13 @@ from cellnoise.runtime.errors import CellNoiseError
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
+DRAWN_BITS = 49  # in a seed that is drawn, which then has at most 15 digits
+
 
 def resolve_seed(rng: Seed) -> int:
-    """One integer that repeats the run. A fresh one is small enough for JSON to hold exactly."""
+    """One integer that repeats the run. A fresh one is small enough for a spreadsheet to keep exactly."""
     if rng is None or isinstance(rng, np.random.Generator | np.random.SeedSequence | np.random.BitGenerator):
-        return int(np.random.default_rng(rng).integers(2**53))
+        return int(np.random.default_rng(rng).integers(2**DRAWN_BITS))
     seed = checks.whole_number("the seed", rng)
     if seed >= 2**63:
         raise CellNoiseError(f"the seed must be below 2**63, got {seed}")

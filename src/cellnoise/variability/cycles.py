@@ -10,12 +10,12 @@ from itertools import pairwise
 import numpy as np
 import xarray as xr
 
-from cellnoise.model import Model
+from cellnoise.model import Model, check_model
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.seeds import Seed
-from cellnoise.stationary.start import simulate
+from cellnoise.simulation.run import simulate
 
 _TIMES = 4000
 _SETTLING = 0.2  # the share of a run that is left out, while cells forget their start
@@ -36,6 +36,7 @@ def cycles(
     threads: int | None = None,
 ) -> xr.Dataset:
     """The mean and CV, over all cells' cycles, of their length and of their height from trough to peak."""
+    check_model(model)
     until = checks.positive("until", until)
     cells = checks.whole_number("cells", cells, at_least=_FEWEST_CELLS)
     species = checks.choice("species", species, [*model.species, *model.rules])

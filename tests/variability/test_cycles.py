@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import cellnoise as cn
-from cellnoise.sweeps.cycles import cycles, measure_cycles
+from cellnoise.variability.cycles import measure_cycles
 
 TIMES = np.arange(4000)
 
@@ -48,5 +48,5 @@ def test_the_repressilator_turns_once_in_each_period(outside_data):
     phases = np.unwrap(np.angle(around))
     period = 2 * np.pi * 3200 / np.abs(phases[:, -1] - phases[:, 0]).mean()
     for species in ("PX", "X"):
-        result = cycles(model, species, 4000, cells=400, rng=2)
+        result = cn.cycles(model, species, 4000, cells=400, rng=2)
         assert abs(result["period"] - period) < 5 * np.sqrt(2) * result["period_stderr"]
