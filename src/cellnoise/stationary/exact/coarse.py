@@ -119,6 +119,6 @@ def _refined(states: Integers, probabilities: Floats, strides: Integers) -> Fore
     """The true states that coarse ones stand for, neighbours close in memory, and their probabilities."""
     order = np.lexsort(states.T[np.argsort(np.ptp(states, axis=0) * strides)])
     offsets = np.indices(tuple(strides)).reshape(len(strides), -1).T
-    fine = (states[order] * strides)[:, None] + offsets
-    shares = np.repeat(probabilities[order] / len(offsets), len(offsets))
-    return Forecast(fine.reshape(-1, len(strides)), shares)
+    fine = np.repeat(states[order] * strides, len(offsets), axis=0)
+    fine.reshape(len(states), -1)[:] += offsets.ravel()
+    return Forecast(fine, np.repeat(probabilities[order] / len(offsets), len(offsets)))

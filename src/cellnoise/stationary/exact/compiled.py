@@ -8,10 +8,11 @@ from typing import Any
 _I, _II, _F, _FF = "i8[::1]", "i8[:, ::1]", "f8[::1]", "f8[:, ::1]"
 _J, _JJ = "i4[::1]", "i4[:, ::1]"
 _SIGNATURES = {
-    "match": (_I, _I, _I, _I),
-    "link": (_JJ, "b1[::1]", _I, _I, _JJ),
-    "dissect": (_JJ, _JJ, _J, _J, _II, _II, _II),
-    "distribute": (_II, _J, _J, _J, _I, _I, _JJ),
+    "look_up": (_J, _I, "i8", "i8", _I),
+    "connect": (_J, _I, _I, _I, _FF, _JJ, _F),
+    "link": (_JJ, "b1[::1]", _J, _J, _JJ),
+    "dissect": (_JJ, _JJ, _J, _J, _J, _JJ, _II, _II),
+    "distribute": (_J, _J, _J, _J, _J, _J, _JJ),
     "analyse": (_II, _JJ, _JJ, _J, _J),
     "eliminate": (_II, _I, _JJ, _J, _F, _I, _F, _F, _F, _F, _J, "b1"),
     "advance": (_II, _J, _F, _F, _F),

@@ -5,6 +5,7 @@ never a difference, so even the smallest probability has a small relative error.
 dense fronts, in nested-dissection order. Each pin is split into a source and a share of one sink.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +17,7 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.memory import aligned_zeros
 from cellnoise.stationary.exact.chain import TooLarge
 from cellnoise.stationary.exact.compiled import kernel
+from cellnoise.stationary.exact.cuts import coordinates
 from cellnoise.stationary.exact.graph import Graph
 from cellnoise.stationary.exact.kernels import PANEL
 from cellnoise.stationary.exact.states import OUTSIDE
@@ -64,14 +66,17 @@ class Elimination:
         self._states, self._columns, self._ends_at_division = graph.states, graph.columns, ends_at_division
         self.sources = pins[graph.outflow[pins] > 0]
         self._free = np.delete(np.arange(graph.size), pins)
+        self._jumps: Integers | None = graph.chain.jumps
         if graph.partition and not ends_at_division:
+            self._jumps = None
             # Division links all states into one front. Few edges lead up, so from the top it stays sparse.
             tallest = graph.columns[np.ptp(graph.columns, axis=1).argmax()]
             self._free = self._free[np.argsort(-tallest[self._free], kind="stable")]
-        self._tails, self._heads = (graph.tails, graph.heads) if ends_at_division else graph.listed()[:2]
+        ends: Sequence[np.ndarray] = (graph.tails, graph.heads) if ends_at_division else graph.listed()
+        self._tails, self._heads = ends[:2]
         if graph.partition:  # each state gets one more edge, for its losses
-            self._tails = np.concatenate([self._tails, np.arange(graph.size)])
-            self._heads = np.concatenate([self._heads, np.full(graph.size, OUTSIDE)])
+            self._tails = np.concatenate([self._tails, np.arange(graph.size)], dtype=np.int32)
+            self._heads = np.concatenate([self._heads, np.full(graph.size, OUTSIDE)], dtype=np.int32)
         if 8 * len(self.sources) * graph.size > MAX_BYTES:
             raise TooLarge.because(f"it has {len(self.sources):,} modes or closed classes")
 
@@ -122,7 +127,7 @@ class Elimination:
     def _numbers(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each state's number as a tail and as a head: free states in `order`, the sources, then the sink."""
         as_head = np.full(len(self._states) + 1, len(order) + len(self.sources), dtype=np.int32)
-        as_head[order] = np.arange(len(order))
+        as_head[order] = np.arange(len(order), dtype=np.int32)
         as_tail = as_head.copy()
         as_tail[self.sources] = len(order) + np.arange(len(self.sources))
         return as_tail, as_head
@@ -147,11 +152,13 @@ class Elimination:
     def _plan(self) -> tuple[np.ndarray, Integers, np.ndarray, np.ndarray, np.ndarray, int]:
         order, fronts = self._dissection()
         nodes = len(order) + len(self.sources) + 1
-        front_of = np.full(nodes, len(fronts), dtype=np.int32)
-        front_of[: len(order)] = np.repeat(np.arange(len(fronts)), fronts[:, 1] - fronts[:, 0])
+        front_of = np.full(len(self._states) + 1, len(fronts), dtype=np.int32)
+        front_of[order] = np.repeat(np.arange(len(fronts), dtype=np.int32), fronts[:, 1] - fronts[:, 0])
         edges, room = np.empty((len(self._tails), 3), dtype=np.int32), 16 * nodes
         while 8 * room < MAX_BYTES:
-            kernel("distribute")(fronts, front_of, *self._numbers(order), self._tails, self._heads, edges)
+            ends = np.zeros(len(fronts) + 1, dtype=np.int32)
+            kernel("distribute")(ends, front_of, *self._numbers(order), self._tails, self._heads, edges)
+            fronts[:, 3] = ends[:-1]
             members, slots = np.empty((2, room), dtype=np.int32)
             scratch = np.full((3, nodes), -1, dtype=np.int32)
             if (pile_height := kernel("analyse")(fronts, scratch, edges, members, slots)) >= 0:
@@ -164,20 +171,15 @@ class Elimination:
 
     def _dissection(self) -> tuple[np.ndarray, Integers]:
         size = len(self._states)
-        columns: list[np.ndarray] = []
-        for counts in self._columns:
-            column = counts - counts.min()
-            if (most := column.max()) > 4 * size:
-                column = np.unique(column, return_inverse=True)[1]
-            # One of a promoter's two states mirrors the other, and offers no new cut.
-            mirrors = (other for other in columns if column[0] + other[0] == most)
-            if most and not any((column + other == most).all() for other in mirrors):
-                columns.append(column.astype(np.int32))
-        places, free = np.array(sorted(columns, key=np.max, reverse=True)), np.zeros(size + 1, dtype=bool)
+        places, free = coordinates(self._columns, self._jumps), np.zeros(size, dtype=bool)
         free[self._free] = True
         lowest = places.copy()
         kernel("link")(places, free, self._tails, self._heads, lowest)
         order, fronts = self._free.astype(np.int32), np.empty((2 * size, 6), dtype=np.int64)
-        tallies, stack = np.empty((places.max() + 1, 2), dtype=np.int64), np.empty((size, 2), dtype=np.int64)
-        made = kernel("dissect")(places, lowest, order, np.empty_like(order), tallies, stack, fronts)
+        spans, spare = places.max(axis=1) + 1, np.empty(size + 1, dtype=np.int32)
+        tallies, stack = (
+            np.zeros((2, spans.max(initial=0)), dtype=np.int32),
+            np.empty((size, 2), dtype=np.int64),
+        )
+        made = kernel("dissect")(places, lowest, spans, order, spare, tallies, stack, fronts)
         return order, fronts[:made][::-1].copy()

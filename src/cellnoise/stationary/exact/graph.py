@@ -1,7 +1,6 @@
 """The transitions out of a set of states."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ def closed_classes(links: Any, exits: Integers | None = None) -> Integers:
 class Graph:
     """Edges from `tails` to `heads` at positive `rates`, one for each jump from each state.
 
+    kinds: each edge's jump.
     leaks: the edges that leave the set.
     arrivals: the edges into the chain's goal, which lead to its start instead.
     partition: division, which has no edges here. In a population it comes at twice the rate.
@@ -35,16 +35,11 @@ class Graph:
     def __init__(self, chain: Chain, space: StateSet) -> None:
         self.chain, self.states, self.size = chain, space.states, len(space)
         self.columns = space.columns
-        self.jump_rates = table = np.ascontiguousarray(chain.rates(self.columns.T).T)
+        self.jump_rates = table = np.ascontiguousarray(chain.rates(self.columns.T).T, dtype=float)
         if not (table.min(initial=0) >= 0 and table.max(initial=0) < np.inf):
             for jump, rates in enumerate(table):
                 self._check(rates, chain.labels[jump] if chain.labels else f"jump {jump + 1}")
-        edges = np.flatnonzero(table > 0)
-        self._ends = edges.searchsorted(self.size * np.arange(1, len(table) + 1))  # of each jump's edges
-        self.heads, self.rates = space.targets(chain.jumps).take(edges), table.take(edges)
-        for jump, (start, end) in enumerate(pairwise([0, *self._ends])):
-            edges[start:end] -= jump * self.size
-        self.tails = edges
+        self.tails, self.heads, self.kinds, self.rates = space.edges(chain.jumps, table)
         self.leaks = np.flatnonzero(self.heads == OUTSIDE)
         self.division_rates = np.zeros(self.size)
         self.partition: Partition | None = None
@@ -62,7 +57,7 @@ class Graph:
     @cached_property
     def beyond(self) -> Integers:
         """The state to which each leak leads. A goal amends it."""
-        return np.asarray(self.states[self.tails[self.leaks]] + self.chain.jumps[self.kinds(self.leaks)])
+        return np.asarray(self.states[self.tails[self.leaks]] + self.chain.jumps[self.kinds[self.leaks]])
 
     @property
     def births(self) -> Floats:
@@ -112,10 +107,6 @@ class Graph:
         if self.partition and self.chain.goal:
             flux += self.partition.flux(weights) @ self.partition.arrived
         return float(flux)
-
-    def kinds(self, edges: Integers) -> Integers:
-        """Each edge's jump."""
-        return self._ends.searchsorted(edges, side="right")
 
     def has_edges_of(self, other: "Graph") -> bool:
         mine, theirs = self.partition, other.partition

@@ -43,7 +43,7 @@ def extend(graph: Graph, space: StateSet, importance: Floats, allowed: float, bo
 
     Rays go `boldness` times as far as the slopes suggest.
     """
-    chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds(graph.leaks)
+    chain, tails, kinds = graph.chain, graph.tails[graph.leaks], graph.kinds[graph.leaks]
     levels = np.log(np.maximum(importance, _TINY))
     credits = levels[tails] + np.log(graph.rates[graph.leaks])
     daughters, lost = graph.states[:0], np.zeros(0)

@@ -5,37 +5,71 @@ from typing import Any
 import numpy as np
 
 PANEL = 8
-_LEAF = 24
+_LEAF = 32
+_SCATTER = 0x2545F4914F6CDD1D
 
 
-def match(keys: Any, known: Any, rows: Any, found: Any) -> None:
-    """Look keys up among sorted `known` ones, or give -1. It is quick if they too are nearly all in order."""
-    at = 0
-    for place in range(len(keys)):
-        if place and keys[place] < keys[place - 1]:
-            at = 0
-        while at < len(known) - 1 and known[at] < keys[place]:
-            at += 1
-        found[place] = rows[at] if known[at] == keys[place] else -1
+def look_up(table: Any, keys: Any, size: int, room: int, wanted: Any) -> int:
+    """Replace each wanted key by its row, or by -1. While there is room, those not found are then added.
+
+    Returns the new size. The table's length is a power of two, and a full slot passes a key to the next.
+    """
+    mask = np.uint64(len(table) - 1)
+    for place in range(len(wanted)):
+        key = wanted[place]
+        slot = np.uint64((key ^ (key >> 32)) * _SCATTER >> 32) & mask
+        while table[slot] >= 0 and keys[np.uint32(table[slot])] != key:
+            slot = (slot + np.uint64(1)) & mask
+        wanted[place] = table[slot]
+        if table[slot] < 0 and size < room:
+            table[slot], keys[size] = size, key
+            size += 1
+    return size
+
+
+def connect(table: Any, keys: Any, shifts: Any, guesses: Any, rates: Any, ends: Any, kept: Any) -> int:
+    """List the tail, head and jump of each positive rate in `ends`, and return their number.
+
+    States mostly come in runs, so the row after a jump's last head is tried before the hash table.
+    """
+    mask, size, count = np.uint64(len(table) - 1), rates.shape[1], np.uint64(0)
+    for tail in range(size):
+        for jump in range(len(shifts)):
+            if rates[jump, tail] > 0:
+                key, head = keys[tail] + shifts[jump], guesses[jump]
+                if head >= size or keys[np.uint64(head)] != key:
+                    slot = np.uint64((key ^ (key >> 32)) * _SCATTER >> 32) & mask
+                    while table[slot] >= 0 and keys[np.uint32(table[slot])] != key:
+                        slot = (slot + np.uint64(1)) & mask
+                    head = table[slot]
+                guesses[jump] = head + 1
+                ends[0, count], ends[1, count], ends[2, count] = tail, head, jump
+                kept[count] = rates[jump, tail]
+                count += np.uint64(1)
+    return int(count)
 
 
 def link(places: Any, free: Any, tails: Any, heads: Any, lowest: Any) -> None:
     """Lower each free state's entries in `lowest` to the least coordinate among its free neighbours."""
     for edge in range(len(tails)):
-        tail, head = tails[edge], heads[edge]
-        if free[tail] and free[head]:
+        tail, head = np.uint32(tails[edge]), np.uint32(heads[edge])
+        if heads[edge] >= 0 and free[tail] and free[head]:
             for axis in range(len(places)):
-                here, there = places[axis, np.uint64(tail)], places[axis, np.uint64(head)]
-                if here != there:
-                    upper = np.uint64(tail if here > there else head)
-                    lowest[axis, upper] = min(lowest[axis, upper], here, there)
+                here, there = places[axis, tail], places[axis, head]
+                if here < there:
+                    lowest[axis, head] = min(lowest[axis, head], here)
+                elif here > there:
+                    lowest[axis, tail] = min(lowest[axis, tail], there)
 
 
-def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack: Any, fronts: Any) -> int:
+def dissect(
+    places: Any, lowest: Any, spans: Any, order: Any, spare: Any, counts: Any, stack: Any, fronts: Any
+) -> int:
     """Order states by nested dissection along coordinate planes, and return the number of fronts.
 
     `lowest` is the least coordinate among a state's neighbours, so a separator is as thick as the jumps
     across it. Each row of `fronts` is a start, an end and a number of children, with parents first.
+    `counts` must start as zeros.
     """
     stack[0, 0], stack[0, 1] = 0, len(order)
     depth, made = 1, 0
@@ -44,46 +78,39 @@ def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack
         start, end = stack[depth, 0], stack[depth, 1]
         best, axis, cut, thinnest = 1e300, -1, 0, end - start
         for trial in range(len(places) if end - start > _LEAF else 0):
+            if 2 * thinnest * spans[trial] < end - start:
+                continue  # planes across this axis hold far more states than the cut already found
             place, low = places[trial], lowest[trial]
             least = most = place[order[start]]
             for at in range(np.uint64(start), np.uint64(end)):
-                value = place[np.uint64(order[at])]
-                least = value if value < least else least
-                most = value if value > most else most
-            if 2 * thinnest * (most - least + 1) < end - start:
-                continue  # planes across this axis hold far more states than the cut already found
-            for value in range(least, most + 1):
-                counts[value, 0] = counts[value, 1] = 0
-            for at in range(np.uint64(start), np.uint64(end)):
                 state = np.uint32(order[at])
-                counts[np.uint64(place[state]), 0] += 1
-                counts[np.uint64(max(low[state], least)), 1] += 1
+                here, there = place[state], low[state]
+                counts[0, np.uint32(here)] += 1
+                counts[1, np.uint32(there)] += 1
+                least, most = min(least, there), max(most, here)
             below = touching = 0
-            for value in range(least, most):
-                below += counts[value, 0]
-                touching += counts[value, 1]
+            for value in range(least, most + 1):
+                below += counts[0, value]
+                touching += counts[1, value]
+                counts[0, value] = counts[1, value] = 0
                 above = end - start - touching
                 if touching - below + 0.1 < best * below * above:
                     best, axis, cut = (touching - below + 0.1) / (below * above), trial, value
                     thinnest = touching - below
         left = right = start
         if axis >= 0:
-            upper = middle = 0
-            for at in range(np.uint64(start), np.uint64(end)):
+            place, low, upper, middle = places[axis], lowest[axis], 0, len(spare) - 1
+            for at in range(np.uint64(start), np.uint64(end)):  # written to all three, to spare a branch
                 state = np.uint32(order[at])
-                if places[axis, state] <= cut:
-                    order[left] = state
-                    left += 1
-                elif lowest[axis, state] > cut:
-                    spare[upper] = state
-                    upper += 1
-                else:
-                    middle += 1
-                    spare[len(spare) - middle] = state
+                order[np.uint64(left)] = spare[np.uint64(upper)] = spare[np.uint64(middle)] = state
+                is_below, is_above = place[state] <= cut, low[state] > cut
+                left += is_below
+                upper += is_above
+                middle -= 1 - is_below - is_above
             right = left + upper
-            for at in range(upper):
-                order[left + at] = spare[at]
-            for at in range(middle):
+            for at in range(np.uint64(upper)):
+                order[np.uint64(left) + at] = spare[at]
+            for at in range(end - right):
                 order[right + at] = spare[len(spare) - 1 - at]
             stack[depth, 0], stack[depth, 1] = start, left
             stack[depth + 1, 0], stack[depth + 1, 1] = left, right
@@ -94,28 +121,24 @@ def dissect(places: Any, lowest: Any, order: Any, spare: Any, counts: Any, stack
 
 
 def distribute(
-    fronts: Any, front_of: Any, as_tail: Any, as_head: Any, tails: Any, heads: Any, edges: Any
+    ends: Any, front_of: Any, as_tail: Any, as_head: Any, tails: Any, heads: Any, edges: Any
 ) -> None:
     """Sort the edges by the front that first meets them, each with its row and its ends' numbers.
 
-    Column 3 of `fronts` gets the end of the front's edges.
+    `ends` starts as zeros, and gets the end of each front's edges. Pins count as one more front.
     """
-    for front in range(len(fronts)):
-        fronts[front, 3] = 0
+    index, none = np.uint32, np.uint32(len(as_head) - 1)  # a head of -1 has the last entry
     for edge in range(len(tails)):
-        owner = front_of[np.uint64(min(as_tail[tails[edge]], as_head[heads[edge]]))]
-        if owner < len(fronts):
-            fronts[owner, 3] += 1
+        ends[index(min(front_of[index(tails[edge])], front_of[min(index(heads[edge]), none)]))] += 1
     start = 0
-    for front in range(len(fronts)):
-        fronts[front, 3], start = start, start + fronts[front, 3]
+    for front in range(len(ends)):
+        ends[front], start = start, start + ends[front]
     for edge in range(len(tails)):
-        tail, head = as_tail[tails[edge]], as_head[heads[edge]]
-        owner = front_of[np.uint64(min(tail, head))]
-        if owner < len(fronts):
-            at = np.uint64(fronts[owner, 3])
-            edges[at, 0], edges[at, 1], edges[at, 2] = edge, tail, head
-            fronts[owner, 3] += 1
+        tail, head = index(tails[edge]), min(index(heads[edge]), none)
+        owner = index(min(front_of[tail], front_of[head]))
+        at = index(ends[owner])
+        edges[at, 0], edges[at, 1], edges[at, 2] = edge, as_tail[tail], as_head[head]
+        ends[owner] = at + 1
 
 
 def analyse(fronts: Any, scratch: Any, edges: Any, members: Any, slots: Any) -> int:

@@ -65,7 +65,7 @@ class Refinement:
 
     def fork(self) -> "Refinement":
         other = copy.copy(self)
-        other.space = copy.copy(self.space)  # its arrays are replaced, never changed
+        other.space = self.space.fork()
         other._plan = copy.copy(self._plan) if isinstance(self._plan, Generations) else self._plan
         return other
 
