@@ -108,23 +108,25 @@ def test_a_real_instruments_floor_gives_no_rate(outside_data, diffusion, file, n
     assert wells in (None, len(land.minima))
 
 
-@pytest.mark.parametrize(("level", "events"), [(0.05, 1000), (1e6, 300)])
+@pytest.mark.parametrize(("level", "events"), [(0.05, 1000), (1e6, 100)])
 def test_debris_is_no_state_and_leaves_the_rates_alone(made, diffusion, level, events):
     debris = level * np.random.default_rng(1).lognormal(0, 0.4, events)
     land = measured(np.append(made.flow, debris), diffusion, made.rates)
     assert len(land.minima) == 2
     assert rates(land) == pytest.approx([UP, DOWN], rel=0.2)
     assert land.spectrum(1)[0] == pytest.approx(0.01705, rel=0.1)
-    assert f"{events:,} events apart from the others" in repr(land.switching_rates())
+    for result in (land.switching_rates(), land.waiting_times(), land.relax((None, 30), [1])):
+        assert f"{events:,} events apart from the others" in repr(result)
+    assert f"took {events:,} {'below' if level < 1 else 'above'}" in repr(land)
 
 
 def test_a_rare_state_counts_if_tracked_cells_are_in_it():
-    truth = cn.Landscape.from_mixture((1, 99), (1, 2.2), (0.15, 0.2), 0.02, growth=0.7, time_unit="day")
+    truth = cn.Landscape.from_mixture((1, 999), (1, 2.2), (0.15, 0.2), 0.02, growth=0.7, time_unit="day")
     rng = np.random.default_rng(1)
     events, cells = (
-        np.interp((np.arange(n) + 0.5) / n, truth.estimate.below, truth.estimate.y) for n in (10**5, 500)
+        np.interp((np.arange(n) + 0.5) / n, truth.estimate.below, truth.estimate.y) for n in (300_000, 500)
     )
-    land = measured(10**events, tracks_in(truth, cells, 60, rng), "equal")
+    land = measured(10**events, tracks_in(truth, np.append(cells, [0.9, 1, 1.1]), 60, rng), "equal")
     assert rates(land) == pytest.approx(rates(truth), rel=0.2)
 
 

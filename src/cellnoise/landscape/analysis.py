@@ -101,12 +101,16 @@ class LandscapeAnalysis(Plotted):
             change = np.abs(case["fraction"].values - self.relaxation.fraction).max()
             rows.append([f"D × {factor:g}", *rates, f"{change:.2f}"])
         errors = [[name, f"{error:.3f}"] for name, error in self.errors.items()]
+        waiting, sort = (
+            [line for line in part.lines() if line not in self.rates.notes]
+            for part in (self.waiting, self.relaxation)
+        )
         blocks = [
             [self.label] * bool(self.label),
             list(self.landscape.warnings),
             self.rates.lines(),
-            self.waiting.lines() * bool(np.isfinite(self.waiting.cell).any()),
-            self.relaxation.lines(),
+            waiting * bool(np.isfinite(self.waiting.cell).any()),
+            sort,
             ["Measured less predicted fractions (root mean square)", *aligned(errors)] * bool(errors),
             ["If D were wrong", *aligned(rows)],
             description.lines(self.landscape),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cellnoise.landscape.checks import check_lines
-from cellnoise.landscape.numerics.wells import LEAST_SHARE
+from cellnoise.landscape.numerics.wells import ENOUGH_EVENTS, FEWEST_EVENTS
 from cellnoise.landscape.replicates import limits
 from cellnoise.landscape.storing import with_limits
 from cellnoise.measurements.channel import describe_counts
@@ -83,13 +83,18 @@ def well_notes(land: Landscape) -> tuple[str, ...]:
         )
     elif not notes and (kept := np.mean([whole for _, whole in land.replicate_wells] or [True])) < _SURE:
         notes.append(f"A barrier is in doubt: only {kept:.0%} of resamples have all of these wells.")
-    counts = land.sample.counts if land.sample else {}
-    if (debris := counts.get("debris", 0)) and debris >= LEAST_SHARE * counts["events"]:
-        notes.append(
-            f"{debris:,} events apart from the others are taken for debris, and gated out. If they are a "
-            "rare state, measure more events and track some of its cells, or give the mixture's components."
-        )
-    return tuple(notes)
+    return (*notes, *debris_notes(land))
+
+
+def debris_notes(land: Landscape) -> tuple[str, ...]:
+    """For every result, if what was gated out is enough to be a state."""
+    debris = land.sample.counts.get("debris", 0) if land.sample else 0
+    note = (
+        f"{debris:,} events apart from the others are taken for debris, and gated out. If they are a rare "
+        f"state, measure at least {ENOUGH_EVENTS} of them and track two such cells, or keep them by giving "
+        "--components or components=."
+    )
+    return (note,) * (debris >= FEWEST_EVENTS)
 
 
 def summary(land: Landscape) -> dict[str, Any]:

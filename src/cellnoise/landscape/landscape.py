@@ -15,12 +15,12 @@ from cellnoise.landscape.numerics.chain import Chain
 from cellnoise.landscape.numerics.recipe import Recipe
 from cellnoise.landscape.numerics.wells import (
     LEAST_DEPTH,
-    LEAST_SHARE,
     Wells,
     derivatives,
     find_wells,
     follow_wells,
     parted_within,
+    share_needed,
 )
 from cellnoise.landscape.rates import SwitchingRates, WaitingTimes, switching_rates, waiting_times
 from cellnoise.landscape.relaxation.experiment import Experiment
@@ -44,7 +44,6 @@ if TYPE_CHECKING:
     from cellnoise.measurements.channel import Mask
     from cellnoise.measurements.tracks import Tracks
 
-_FEWEST = 10  # events in a well
 _RAREST = 1e-9  # of a given mixture's cells, beyond which it has no data
 
 
@@ -154,7 +153,7 @@ class Landscape(Plotted):
         """In measured data, ripples, a few strays and the shape given to censored events make no wells."""
         if self.sample is None:
             return find_wells(recipe.terrain)
-        share = max(_FEWEST / self.sample.histogram.total, LEAST_SHARE)
+        share = share_needed(self.sample.histogram.total)
         return parted_within(
             find_wells(recipe.terrain, recipe.below, LEAST_DEPTH, share),
             *self.sample.resolved(self.coordinate),

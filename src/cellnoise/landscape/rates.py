@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from cellnoise.landscape.description import debris_notes
 from cellnoise.landscape.numerics.passage import clone_time, exact_rates, kramers_rates, passage_time
 from cellnoise.landscape.numerics.terrain import Terrain
 from cellnoise.landscape.numerics.wells import Wells
@@ -171,6 +172,7 @@ def waiting_times(land: Landscape, between: Any, executor: Executor) -> WaitingT
             notes = (
                 "There is no time for a clone where cells die faster than they divide, or never switch.",
             )
+        notes += debris_notes(land)
     low, high = land.coordinate.inverse(given or land.minima[[0, -1]]).tolist()
     return WaitingTimes(
         (low, high), best[0], best[1], ends[:, 0], ends[:, 1], land.time_unit, land.warnings, notes

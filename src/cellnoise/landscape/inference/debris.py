@@ -12,11 +12,11 @@ from cellnoise.estimation.mixtures import Mixture
 from cellnoise.landscape.building import valleys
 from cellnoise.landscape.diffusion import Diffusion
 from cellnoise.landscape.inference.sample import Sample
-from cellnoise.landscape.numerics.wells import LEAST_SHARE
+from cellnoise.landscape.numerics.wells import ENOUGH_EVENTS
 from cellnoise.measurements.channel import Channel
 
 _SMALL = 0.02  # of the events
-_FEWEST_EVENTS, _FEWEST_TRACKS = 100, 2  # of a small state
+_FEWEST_TRACKS = 2  # of a small state
 
 
 def without_debris(
@@ -29,12 +29,14 @@ def without_debris(
         tracked = gain * np.bincount(piece, diffusion.detrended[known]) / np.bincount(piece)
     low, high = sample.resolved(coordinate)
     gaps = valleys(mixture, (sample.histogram.edges[0], high), least_share=1 / len(channel))
-    kept = np.ones(len(channel), bool)
-    for gap in coordinate.inverse(gaps[gaps > low]):
-        for beyond in (np.less, np.greater):
+    kept, history, gaps = np.ones(len(channel), bool), channel.history, coordinate.inverse(gaps[gaps > low])
+    for side, beyond, outwards in (("below", np.less, gaps[::-1]), ("above", np.greater, gaps)):
+        for gap in outwards:
             clump = beyond(channel.values, gap)
-            is_state = clump.sum() >= max(_FEWEST_EVENTS, LEAST_SHARE * len(channel))
-            if clump.mean() < _SMALL and not (is_state and beyond(tracked, gap).sum() >= _FEWEST_TRACKS):
+            events, cells = int(clump.sum()), int(beyond(tracked, gap).sum())
+            if 0 < events < _SMALL * len(channel) and (events < ENOUGH_EVENTS or cells < _FEWEST_TRACKS):
                 kept &= ~clump
+                history += (f"took {events:,} {side} {gap:.3g} for debris; tracked cells there: {cells}",)
+                break
     arrays = {name: getattr(channel, name)[kept] for name in ("values", "saturated", "floored")}
-    return replace(channel, **arrays, gated_out=channel.gated_out + int((~kept).sum()))
+    return replace(channel, **arrays, gated_out=channel.gated_out + int((~kept).sum()), history=history)

@@ -10,6 +10,7 @@ from cellnoise.runtime.checks import Floats, Integers
 
 # Of measured wells: less than this, in units of D and as a share of cells, is a ripple or a few strays.
 LEAST_DEPTH, LEAST_SHARE = 0.05, 2e-3
+FEWEST_EVENTS, ENOUGH_EVENTS = 10, 100  # whatever their share
 
 _ROUNDING = 1e-9
 _QUARTIC = np.linalg.inv(np.vander(np.arange(-2.0, 3), increasing=True))
@@ -20,6 +21,11 @@ class Wells(NamedTuple):
 
     minima: Floats
     barriers: Floats
+
+
+def share_needed(events: float) -> float:
+    """What a measured well must hold of this many events."""
+    return max(FEWEST_EVENTS / events, min(LEAST_SHARE, ENOUGH_EVENTS / events))
 
 
 def find_wells(

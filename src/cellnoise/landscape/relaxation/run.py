@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cellnoise.landscape.description import debris_notes
 from cellnoise.landscape.numerics.chain import Chain
 from cellnoise.landscape.numerics.ensemble import langevin_dish
 from cellnoise.landscape.numerics.purity import fraction_below, purity_times
@@ -88,7 +89,9 @@ def relax(
         method=method,
         seed=seed,
         warnings=tuple(dict.fromkeys(experiment.source.warnings + target.warnings)),
-        notes=tuple(experiment.notes),
+        notes=tuple(
+            dict.fromkeys((*experiment.notes, *debris_notes(experiment.source), *debris_notes(target)))
+        ),
     )
 
 
