@@ -21,6 +21,9 @@ def read(folder, **columns):
     ("columns", "labels"),
     [
         ({"A": DOSES}, ["A=1", "A=4"]),
+        ({"A (µg/ml)": DOSES, "A (%)": 5}, ["A=1", "A=4"]),
+        ({"label": DOSES}, ["1", "4"]),
+        ({"A": DOSES, "field": np.arange(200) // 25}, ["A=1", "A=4"]),
         ({"label": np.repeat(["ko", "wt"], 100)}, ["ko", "wt"]),
         ({"label": np.repeat(["ko", "wt"], 100), "A": DOSES}, ["ko A=1", "wt A=4"]),
         ({"label": ["e\u0301"] + ["\u00e9"] * 199}, ["\u00e9"]),
@@ -40,6 +43,36 @@ def test_a_long_table_is_split(tmp_path, columns, labels):
 def test_misnamed_columns_are_refused(tmp_path, columns, message):
     with pytest.raises(cn.CellNoiseError, match=message):
         read(tmp_path, **columns)
+
+
+def test_bursts_do_not_hide_a_misnamed_column_of_doses(tmp_path):
+    doses = np.repeat([0, 10, 100], 400)
+    counts = np.random.default_rng(1).geometric(1 / np.repeat([13, 22, 40], 400))
+    pd.DataFrame({"dox": doses, "M": counts}).to_csv(tmp_path / "cells.csv", index=False)
+    with pytest.raises(cn.CellNoiseError, match="'dox', which sets nothing"):
+        cn.read_conditions(tmp_path / "cells.csv", ["A"], "M")
+
+
+def test_strains_are_not_pooled_within_a_dose(tmp_path):
+    with pytest.raises(cn.CellNoiseError, match="'strain', which sets nothing"):
+        read(tmp_path, A=np.arange(200) // 50 % 2, strain=np.repeat(["ko", "wt"], 100))
+
+
+def test_a_sheet_of_exports_whose_headings_have_units_and_stains(tmp_path):
+    pd.DataFrame({"FSC-A": 5e4, "Comp-FITC-A :: GFP": COUNTS}).to_csv(tmp_path / "a.csv", index=False)
+    (sheet := tmp_path / "sheet.csv").write_text("File;K [µM]\na.csv;0,5\n", "utf-8")
+    for prepare in (None, lambda flow: flow.gate_range("FSC-A", 1)):
+        for name in ("GFP", "fitc-a", "Comp-FITC-A", "Comp-FITC-A :: GFP"):
+            (found,) = cn.read_conditions(sheet, ["k", "K"], name, prepare=prepare)
+            assert found.settings == {"K": 0.5}
+            assert np.array_equal(found.values, COUNTS)
+
+
+def test_an_export_of_channel_values_is_refused(tmp_path):
+    pd.DataFrame({"FITC-A": 30 * COUNTS, "Time": 0.5}).to_csv(file := tmp_path / "a.csv", index=False)
+    for reader in (cn.read_flow, lambda file: cn.read_conditions(file, [], "FITC-A")):
+        with pytest.raises(cn.CellNoiseError, match="export scale values"):
+            reader(file)
 
 
 def test_a_constant_setting_does_not_hide_a_misnamed_one(tmp_path):

@@ -185,6 +185,15 @@ def test_a_number_in_a_workbook_is_never_taken_for_thousands(tmp_path, decimal):
     assert read_table(tmp_path / "cells.xlsx", decimal=decimal)["level"].tolist() == [1.234, 5.678]
 
 
+def test_a_workbooks_numbers_do_not_settle_the_mark_of_its_text(tmp_path):
+    pd.DataFrame({"a": [1.5, 2.5], "b": ["1,234", "2,468"]}).to_excel(
+        file := tmp_path / "a.xlsx", index=False
+    )
+    with pytest.raises(cn.CellNoiseError, match="'1,234' is stored as text"):
+        read_table(file)
+    assert read_table(file, decimal=",").to_numpy().tolist() == [[1.5, 1.234], [2.5, 2.468]]
+
+
 def test_a_dataframe_is_tidied_and_left_unchanged():
     frame = pd.DataFrame({" cfp ": ["1234.5", " 2.25", -3.5], "YFP": [20, 30, 45]})
     before = frame.copy()

@@ -179,3 +179,8 @@ def test_a_unit_under_the_header_or_in_the_type_is_used(read):
 def test_faults_are_named(read, text, options, message):
     with pytest.raises(cn.CellNoiseError, match=message):
         read(text, **options)
+
+
+def test_an_area_in_square_micrometres_is_the_size(read):
+    tracks = read("cell,frame,Area (µm²),GFP\na,0,200,1.5\na,1,210,2\n")
+    assert (tracks.size.tolist(), tracks.value.tolist()) == ([200, 210], [1.5, 2])

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy.special import chdtri
 
 from cellnoise.fitting.conditions import Condition
 from cellnoise.fitting.samples import FEWEST_CELLS
 from cellnoise.formats.fcs import read_flow
+from cellnoise.formats.fcs.reader import refuse_channel_numbers
 from cellnoise.formats.tables import find_column, numeric_column, read_table
-from cellnoise.measurements.channel import Channel, as_channel, loosely
+from cellnoise.measurements.channel import Channel, as_channel, loosely, short_names
 from cellnoise.measurements.flow import FlowSample
 from cellnoise.runtime.errors import CellNoiseError, listing, located, suggestion, unknown
 from cellnoise.runtime.files import PathLike
@@ -23,7 +25,7 @@ _FLOW_SUFFIXES = (".fcs", ".lmd")
 _UNNAMED = "column 1"  # what `read_table` calls the first column of a table without a header
 _MOST_HEADINGS = 3
 _A_GROUP = 20  # cells, on average
-_MIXED = 0.2  # of the variance in rank, between groups
+_MIXED, _CHANCE = 0.05, 1e-4  # of the variance in rank, between groups; and a p-value
 
 
 def read_conditions(
@@ -50,7 +52,7 @@ def read_conditions(
     table = _table(path, channel, layout)
     with located(str(path)):
         files, on, cells, labels = (_column(table, name) for name in ("file", "on", "cells", "label"))
-        if not (files or on) or (channel and _column(table, channel)):
+        if not (files or on) or (channel and _headed(table, channel)):
             measured = _measured(table, channel, "; a sample sheet needs a column 'file' or 'on'")
             given = _settings(table, _setting_columns(table, settings, {measured}))
             parts = _split(table, measured, given, None if labels == measured else labels, prepare)
@@ -102,7 +104,7 @@ def _table(path: Path, channel: str | None, layout: dict[str, Any]) -> pd.DataFr
     """Of several rows of headings, such as groups above names, the one that names what is needed counts."""
     read = partial(read_table, path, text=lambda name: name.strip().casefold() in ("file", "label"))
     table, needed = read(**layout), {"file", "on", (channel or "file").strip().casefold()}
-    if layout.get("header") is None and not any(_column(table, name) for name in needed):
+    if layout.get("header") is None and not any(_headed(table, name) for name in needed):
         for row, *cells in table.head(_MOST_HEADINGS).itertuples():
             if needed.intersection(str(cell).casefold() for cell in cells):
                 return read(**layout | {"header": row})
@@ -134,15 +136,16 @@ def _split(
     for name in given:
         if len(table) >= FEWEST_CELLS and not _names_groups(given[name]):
             raise CellNoiseError(
-                f"column {find_column(table, str(name))!r} sets {name}, but differs from cell to cell; "
+                f"column {_headed(table, str(name))!r} sets {name}, but differs from cell to cell; "
                 "rename it if it is no setting"
             )
     keys = [given[name] for name in given]
-    # Imaging tools call each cell's own number or name its label.
-    if labels and _names_groups(table[labels]) and not table[labels].dropna().str.isdigit().all():
-        keys.append(table[labels].fillna("unlabelled").str.normalize("NFKC"))
-    if all(key.nunique() == 1 for key in keys):
-        _refuse_mixtures(table.drop(columns=column), values)
+    if labels and _names_groups(table[labels]):
+        names = table[labels].fillna("unlabelled").str.normalize("NFKC")
+        # Imaging tools call each cell's own number its label. Those do not run in blocks, as doses do.
+        if _runs_in_blocks(names) or not table[labels].dropna().str.isdigit().all():
+            keys.append(names)
+    _refuse_mixtures(table.drop(columns=column), values, keys)
     conditions = []
     for key, rows in given.groupby(keys) if keys else [((), given)]:
         cells = prepare(read_flow(table.loc[rows.index])).channel(column) if prepare else values[rows.index]
@@ -158,18 +161,28 @@ def _names_groups(column: "pd.Series[Any]") -> bool:
     return bool(column.value_counts().median() >= FEWEST_CELLS or column.nunique() <= len(column) / _A_GROUP)
 
 
-def _refuse_mixtures(others: pd.DataFrame, values: "pd.Series[float]") -> None:
+def _runs_in_blocks(column: "pd.Series[Any]") -> bool:
+    return bool((column != column.shift()).sum() * _A_GROUP <= len(column))
+
+
+def _refuse_mixtures(others: pd.DataFrame, values: "pd.Series[float]", keys: list[Any]) -> None:
     """A misnamed column of doses or strains would pool samples. It runs in blocks, whose cells differ."""
     ranks = values.rank()
+    if keys:
+        ranks -= ranks.groupby(keys).transform("mean")
+    samples = ranks.groupby(keys).ngroups if keys else 1
     for name, column in others.items():
-        blocks = (column != column.shift()).sum()
-        if (
-            blocks * _A_GROUP <= len(column)
-            and ranks.groupby(column).transform("mean").var() > _MIXED * ranks.var()
-        ):
+        if not (_runs_in_blocks(column) and ranks.var() > 0):
+            continue
+        groups = ranks.groupby([*keys, column], observed=True)
+        share, freedom = groups.transform("mean").var() / ranks.var(), groups.ngroups - samples
+        # Kruskal and Wallis's test, and an effect beyond that of chance which is large enough to matter.
+        cells = ranks.count()
+        if freedom > 0 and share * cells > max(chdtri(freedom, _CHANCE), freedom + _MIXED * cells):
             raise CellNoiseError(
                 f"the cells differ with column {name!r}, which sets nothing; give it a parameter's name, use "
-                "it in a tying formula, name the groups in a column 'label', or delete it to pool them"
+                "it in a tying formula, rename it 'label' to make a sample of each value, or delete it to "
+                "pool them"
             )
 
 
@@ -188,8 +201,9 @@ def _fraction(row: pd.DataFrame, on: str) -> float:
 
 def _setting_columns(table: pd.DataFrame, names: Collection[str], taken: set[str | None]) -> dict[str, str]:
     """Each setting's column. A column that fits two names goes to the one spelt exactly like it."""
-    found = {name: c for name in names if (c := _column(table, name)) and c not in taken}
-    found = {name: c for name, c in found.items() if name == c or c not in names}
+    found = {name: c for name in names if (c := _headed(table, name)) and c not in taken}
+    spelt = {c: {c, *short_names(c)}.intersection(names) for c in found.values()}
+    found = {name: c for name, c in found.items() if name in spelt[c] or not spelt[c]}
     for column in found.values():
         if len(rivals := [name for name in found if found[name] == column]) > 1:
             raise CellNoiseError(f"column {column!r} could be {listing(rivals)}; spell it as the model does")
@@ -210,12 +224,13 @@ def _refuse_strays(table: pd.DataFrame, used: set[str | None], names: Collection
 
 def _measured(table: pd.DataFrame, channel: str | None, hint: str = "") -> str:
     """A table's only column is taken unless it is named otherwise than the channel."""
+    refuse_channel_numbers(table)
     only = str(table.columns[0]) if len(table.columns) == 1 else None
     if only and (channel is None or only == _UNNAMED):
         return only
     if channel is None:
         raise CellNoiseError(f"name the column to fit; choose from {listing(table.columns)}{hint}")
-    if found := _column(table, channel):
+    if found := _headed(table, channel):
         return found
     if only:
         raise CellNoiseError(
@@ -223,6 +238,17 @@ def _measured(table: pd.DataFrame, channel: str | None, hint: str = "") -> str:
             "--channel or channel="
         )
     raise CellNoiseError(unknown("column", channel, table.columns) + hint)
+
+
+def _headed(table: pd.DataFrame, name: str) -> str | None:
+    """The column of this name, or else the one that has it beside a unit or a detector."""
+    if exact := _column(table, name):
+        return exact
+    found = [column for column in table.columns if loosely(name) in map(loosely, short_names(column))]
+    found = [column for column in found if name in short_names(column)] or found
+    if len(found) > 1:
+        raise CellNoiseError(f"{name!r} could be the columns {listing(found)}; rename all but one")
+    return found[0] if found else None
 
 
 def _column(table: pd.DataFrame, name: str) -> str | None:

@@ -1,6 +1,7 @@
 """One measured quantity over many cells, with what the instrument could not see."""
 
 import math
+import re
 import reprlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -106,10 +107,18 @@ def loosely(name: object) -> str:
     return "".join(str(name).split()).casefold()
 
 
+def short_names(heading: str) -> list[str]:
+    """What else a heading goes by: TMG for "TMG (µM)", and each part of FlowJo's "Comp-FITC-A :: GFP"."""
+    detector, _, stain = (part.strip() for part in heading.partition("::"))
+    without_unit = re.sub(r"\s*[(\[][^()\[\]%]*[)\]]$", "", heading)  # a percentage is another number
+    return list(filter(None, [without_unit, detector, detector.removeprefix("Comp-"), stain]))
+
+
 def describe_counts(counts: dict[str, int]) -> str:
     """A channel's `counts` in words."""
     text = (
         "{events:,} events: {saturated:,} saturated, {floored:,} at the bottom of the range, "
-        "{not_positive:,} not positive; {gated_out:,} more gated out"
+        "{not_positive:,} not positive"
     )
+    text += "; {gated_out:,} more gated out" * bool(counts["gated_out"])
     return (text + ", {missing:,} without a value" * bool(counts["missing"])).format(**counts)

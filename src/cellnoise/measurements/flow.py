@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cellnoise.measurements import gates
-from cellnoise.measurements.channel import Channel, Mask, loosely
+from cellnoise.measurements.channel import Channel, Mask, loosely, short_names
 from cellnoise.measurements.spillover import stored_spillover, unmixed, unmixing
 from cellnoise.runtime import checks
 from cellnoise.runtime.checks import Floats
@@ -177,15 +177,18 @@ class FlowSample(Plotted):
             label = "" if figures["label"] == name else figures["label"]
             rows.append([name, label, f"{figures['median']:.5g}", *(f"{figures[c]:,}" for c in counted)])
         which = f", data set {self.data_set} of {self.data_sets}" * (self.data_sets > 1)
-        title = f"{self.source}{which}: {len(self):,} events, {self.gated_out:,} more gated out"
+        title = f"{self.source}{which}: {len(self):,} events"
+        title += f", {self.gated_out:,} more gated out" * bool(self.gated_out)
         lines = [title, *(f"  {step}" for step in self.history), *aligned(rows)]
         # Names come from the file, and must not act on a terminal.
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
     def _place(self, name: str) -> int:
         names, labels = self.channels, [detector.label for detector in self.detectors]
-        for known, spell in ((names, str), (names, loosely), (labels, str), (labels, loosely)):
-            found = [at for at, other in enumerate(known) if other and spell(other) == spell(name)]
+        for known in ([[n] for n in names], [[n] for n in labels], [short_names(n) for n in names]):
+            found = [at for at, others in enumerate(known) if name and name in others] or [
+                at for at, others in enumerate(known) if loosely(name) in map(loosely, filter(None, others))
+            ]
             if len(found) > 1:
                 raise CellNoiseError(
                     f"{name!r} could be {listing(names[at] for at in found)}; name one of these"

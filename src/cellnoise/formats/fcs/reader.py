@@ -1,6 +1,7 @@
 """Reading a flow sample."""
 
 import os
+import re
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,9 @@ from cellnoise.formats.tables.numerals import is_number
 from cellnoise.measurements.flow import Detector, FlowSample
 from cellnoise.runtime import checks
 from cellnoise.runtime.errors import CellNoiseError, located
+
+_DETECTOR = re.compile(r".+-[AHW]( ?::.*)?")  # as in FSC-A, and FlowJo's "Comp-FITC-A :: GFP"
+_LAST_CHANNEL, _FEWEST_EVENTS = 1023, 100
 
 
 def read_flow(
@@ -44,7 +48,22 @@ def read_flow(
     table = read_table(source, decimal=decimal, header=header, sheet=sheet)
     with located(name):
         _check_data_set(data_set, 1)
+        if not isinstance(source, pd.DataFrame):
+            refuse_channel_numbers(table)
         return _from_table(table, Path(name).name)
+
+
+def refuse_channel_numbers(table: pd.DataFrame) -> None:
+    """An export of "channel values" has places on a plot's axes, which are seldom linear."""
+    values = table.loc[:, [bool(_DETECTOR.fullmatch(name)) for name in table.columns]]
+    if values.empty or len(values) < _FEWEST_EVENTS or any(kind.kind not in "iuf" for kind in values.dtypes):
+        return
+    if values.max().max() <= _LAST_CHANNEL and values.isin(range(_LAST_CHANNEL + 1)).all().all():
+        raise CellNoiseError(
+            f"its detectors have only whole numbers from 0 to {_LAST_CHANNEL}, which look like channel "
+            "values and not intensities; export scale values or an FCS file, or if they are linear, take "
+            "endings such as -A off the columns' names"
+        )
 
 
 def _is_fcs(start: bytes, name: str) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cellnoise.formats.tables.numerals import is_number
+from cellnoise.formats.tables.numerals import decimal_mark, is_number, parse
 from cellnoise.runtime.errors import CellNoiseError, listing, unknown
 from cellnoise.runtime.files import read_bytes
 
@@ -74,7 +74,7 @@ def _sheet_as_csv(content: bytes, name: str | None, mark: str | None) -> tuple[b
 
     _archive(content).close()
     text = io.StringIO()
-    writer = csv.writer(text)
+    writer, given, with_commas = csv.writer(text), mark, []
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and the like
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -86,11 +86,25 @@ def _sheet_as_csv(content: bytes, name: str | None, mark: str | None) -> tuple[b
                     if isinstance(cell, float):
                         mark = mark or "."
                         cells[at] = repr(cell).replace(".", mark)
+                    elif isinstance(cell, str) and "," in cell:
+                        with_commas.append(cell.strip())
                 writer.writerow(cells)
                 _check_size(text.tell())
     except (LookupError, ValueError, TypeError, SyntaxError) as error:
         raise CellNoiseError(f"cannot read the workbook ({error}); save it again as .xlsx or CSV") from None
+    if mark != given:
+        _refuse_doubtful(with_commas)
     return text.getvalue().encode(), mark
+
+
+def _refuse_doubtful(texts: list[str]) -> None:
+    """The point that a workbook's numbers were written with says nothing about those stored as text."""
+    doubtful = next((text for text in texts if parse(text, ".") and parse(text, ",")), None)
+    if doubtful and decimal_mark(texts) != ".":
+        raise CellNoiseError(
+            f"{doubtful!r} is stored as text, and may have decimals or thousands; give the decimal mark with "
+            "--decimal or decimal="
+        )
 
 
 def _has_numbers(sheet: Any) -> bool:

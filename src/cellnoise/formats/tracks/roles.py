@@ -1,6 +1,7 @@
 """Which column holds what, judged by the names that labs and trackers use."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -30,7 +31,7 @@ _MEAN_INTENSITY = r"meanintensity(ch)?\d*|.*intensitymeanintensity(?!edge).*"
 
 @lru_cache(maxsize=2**16)  # each name is tried against dozens of patterns
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold()).replace("μ", "u")
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()).replace("μ", "u")
 
 
 def matching(names: Iterable[str], pattern: str) -> list[str]:
