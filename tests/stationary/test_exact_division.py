@@ -101,6 +101,19 @@ def test_a_target_that_only_division_reaches(monkeypatch):
     assert times == pytest.approx([8 / 3, 8 / 3], rel=1e-12)
 
 
+@pytest.mark.parametrize("target", [0, 2])
+def test_a_target_among_the_daughters_of_the_start(monkeypatch, target):
+    model = cn.Model(["-> X; 3", "X -> ; 0.4*X"], initial={"X": 6}, division=cn.Division(0.3, "X"))
+    x = np.arange(70)
+    rates = (
+        np.diag(np.full(69, 3.0), 1) + np.diag(0.4 * x[1:], -1) + 0.3 * stats.binom.pmf(x, x[:, None], 0.5)
+    )
+    generator = (rates - np.diag(rates.sum(axis=1)))[np.ix_(x != target, x != target)]
+    expected = np.linalg.solve(-generator, np.ones(69))[5]
+    times = by_both_ways(monkeypatch, lambda: cn.switching_times(model, target={"X": target}).time)
+    assert times == pytest.approx([expected, expected], rel=1e-10)
+
+
 @pytest.mark.parametrize("rate", [1e-4, 1e-9, 1e-30])
 def test_a_promoter_that_outlasts_many_generations(monkeypatch, rate):
     monkeypatch.setattr(Partition, "edges", None)  # so that it cannot fall back on the list

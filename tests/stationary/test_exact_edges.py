@@ -100,6 +100,12 @@ def test_a_wide_mode_is_refused_before_its_states_are_added():
         MasterEquation(chain, max_wide_states=20_000).solve()
 
 
+def test_a_limit_cycle_keeps_its_balance_of_fluxes():
+    solution = solved(["-> X; 12", "2 X + Y -> 3 X; X*(X - 1)*Y/144", "X -> Y; 3*X", "X -> ; X"])
+    x, y = solution.states.T
+    assert [x, x * (x - 1) * y / 144] @ solution.probabilities == pytest.approx([12, 36], rel=1e-9)
+
+
 def test_a_negative_rate_names_its_reaction():
     with pytest.raises(cn.ModelError, match=r"reaction 1 \(-> X; 7.5 - X\) is -0.5 at X=8"):
         solved(["-> X; 7.5 - X", "X -> ; X"])

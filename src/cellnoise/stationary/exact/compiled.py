@@ -16,7 +16,6 @@ _SIGNATURES = {
     "analyse": (_II, _JJ, _JJ, _J, _J),
     "eliminate": (_II, _I, _JJ, _J, _F, _I, _F, _F, _F, _F, _J, "b1"),
     "advance": (_II, _J, _F, _F, _F),
-    "convolve": (_FF, _F, _II, "i8", _FF, "b1"),
     "substitute": (_II, _J, _F, _J, _F, _F),
     "sweep": (_J, _J, _F, _F, _F, "b1"),
 }

@@ -12,7 +12,7 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.elimination import Elimination, Factors
 from cellnoise.stationary.exact.graph import Graph
 
-ROUGH, FINE = 1e-7, 1e-14  # the relative change in any time that one more generation may make
+ROUGH, FINE = 1e-5, 1e-14  # the relative change in any time that one more generation may make
 _FAINTEST = 1e-290
 _PLAIN_STEPS = 40
 _STEPS = 80

@@ -88,11 +88,12 @@ class Graph:
         """A sparse matrix of what leads where within the set. The partition's places follow the states."""
         from scipy.sparse import csr_array
 
-        inside = self.heads != OUTSIDE
-        ends, nodes = np.array([self.tails[inside], self.heads[inside]]), self.size
+        inside, nodes = self.heads != OUTSIDE, self.size
+        tails, heads = self.tails[inside], self.heads[inside]
         if self.partition:
-            ends, nodes = np.hstack([ends, self.partition.paths()]), nodes + len(self.partition.rows)
-        return csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(nodes, nodes))
+            more, nodes = self.partition.paths(), nodes + len(self.partition.rows)
+            tails, heads = np.append(tails, more[0]), np.append(heads, more[1])
+        return csr_array((np.ones(len(tails)), (tails, heads)), shape=(nodes, nodes))
 
     def listed(self) -> tuple[Integers, Integers, Floats]:
         """The tails, heads and rates, with a further edge for each outcome of a division."""

@@ -193,21 +193,3 @@ def sweep(starts: Any, columns: Any, values: Any, scales: Any, vector: Any, back
         for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             total += values[at] * vector[np.uint32(columns[at])]
         vector[row] = total * scales[row]
-
-
-def convolve(parts: Any, chances: Any, spans: Any, block: int, sums: Any, backward: bool) -> None:
-    """Add to each line of `sums` every block of that line of `parts`, convolved with the block's chances.
-
-    `backward` is the transpose, which fills `parts` from `sums`.
-    """
-    for line in range(len(parts)):
-        for at in range(parts.shape[1]):
-            start, end, least = spans[at // block, 0], spans[at // block, 1], spans[at // block, 2]
-            row, window, part = chances[start:end], sums[line, least + at % block :], parts[line, at]
-            if backward:
-                for k in range(len(row)):
-                    part += row[k] * window[k]
-                parts[line, at] = part
-            elif part:
-                for k in range(len(row)):
-                    window[k] += part * row[k]

@@ -15,7 +15,9 @@ from cellnoise.stationary.exact.states import OUTSIDE
 _FEWEST_STATES = 4000
 _WIDEST_CUT = 250  # states across the longest axis; below this, elimination is as quick
 _STEPS = 400
-_RESTARTS = 4
+_RESTARTS = 5
+_LUMPED = 0.7  # saves about a third of the steps; near 1 the iteration stalls
+_ROUNDING = 1e-14  # of all flux
 
 
 def suits(graph: Graph) -> bool:
@@ -30,16 +32,18 @@ def suits(graph: Graph) -> bool:
     )
 
 
-def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[Floats, float]:
+def stationary(graph: Graph, pin: int, guess: Floats, share_of_leak: float) -> tuple[Floats, float]:
     """The distribution when leaks return to the pin, and the flux that it leaves unbalanced.
 
-    `guess` covers the first states. The aim is to leave `accuracy` of all flux unbalanced.
+    `guess` covers the first states. It stops at this share of the flux that leaks, or near rounding.
     """
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
     size = graph.size
-    order = np.lexsort(graph.states.T)
+    order = np.lexsort(
+        [(counts - counts.min()).astype(np.min_scalar_type(np.ptp(counts))) for counts in graph.columns]
+    )
     ranks = np.empty(size, dtype=np.int32)
     ranks[order] = np.arange(size)
     origins, targets, rates = graph.listed()
@@ -49,7 +53,9 @@ def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[
         for part in (np.flatnonzero(tails < heads), np.flatnonzero(tails > heads))
     )
     outflow = np.bincount(tails, rates * (tails != heads), size)
-    pivots, loops = outflow, lower.multiply(upper.T)
+    # A step down and then up returns to its state, or else makes fill, a share of which counts as returning.
+    onward = _LUMPED * upper.T.multiply(lower.sum(axis=0)[None]).tocsr()
+    pivots, loops = outflow, onward + (1 - _LUMPED) * lower.multiply(upper.T)
     for _ in range(8):  # these approach the incomplete factorisation's pivots from above
         pivots = np.maximum(outflow - loops @ (1 / pivots), 1e-3 * outflow)
     scales, excess = 1 / pivots, 2 * pivots - outflow
@@ -80,13 +86,14 @@ def stationary(graph: Graph, pin: int, guess: Floats, accuracy: float) -> tuple[
         return np.asarray(vector / vector.sum())
 
     operator = LinearOperator((size, size), preconditioned, dtype=np.float64)
-    estimate = np.zeros(size)
+    estimate, leaking = np.zeros(size), graph.leaking[order]
     estimate[ranks[: len(guess)]] = guess
     with np.errstate(all="ignore"):
         estimate = smoothed(estimate)
         for _ in range(_RESTARTS):
             residual = imbalance(estimate)
-            needed = accuracy * (outflow @ estimate) / np.abs(residual).sum()
+            allowed = max(_ROUNDING * (outflow @ estimate), share_of_leak * (leaking @ estimate))
+            needed = allowed / np.abs(residual).sum()
             if not needed < 1:
                 break
             scale = np.linalg.norm(side := swept(residual, False))

@@ -1,20 +1,19 @@
 """Where division sends cells, found one species at a time and without a list of the outcomes."""
 
 import math
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.stationary.exact.chain import Chain, TooLarge
-from cellnoise.stationary.exact.compiled import kernel
+from cellnoise.stationary.exact.halving import halved
 from cellnoise.stationary.exact.rays import runs
 from cellnoise.stationary.exact.states import OUTSIDE, StateSet
 
 MAX_OUTCOMES = 10_000_000  # that may be listed
 MAX_PLACES = 30_000_000
 MAX_COUNT = 100_000
-_BLOCK = 128
 
 
 class Partition:
@@ -68,7 +67,7 @@ class Partition:
     def escapes(self, weights: Floats) -> tuple[Integers, Floats]:
         """The daughters outside the set, and the flux into each."""
         flux = self.flux(weights)
-        places = np.flatnonzero((self.rows == OUTSIDE) & (flux > 0))
+        places = np.flatnonzero((self.rows == OUTSIDE) & ~self.arrived & (flux > 0))
         return self.states_at(places), flux[places]
 
     def leaking(self) -> Floats:
@@ -114,53 +113,8 @@ class Partition:
         for axis in range(1, box.ndim) if box.size else ():
             lines = box.swapaxes(axis, -1)
             box = (
-                _halved(lines.reshape(-1, lines.shape[-1]), backward).reshape(lines.shape).swapaxes(axis, -1)
+                halved(lines.reshape(-1, lines.shape[-1]), backward=backward)
+                .reshape(lines.shape)
+                .swapaxes(axis, -1)
             )
         return box.ravel()
-
-
-def _halved(lines: Floats, backward: bool) -> Floats:
-    """Each line times the matrix of binomial chances, or times its transpose if `backward`.
-
-    A mother's molecules are some whole blocks and a remainder, which are shared out independently. So a
-    small matrix and one row of chances for each number of blocks stand for the whole matrix.
-    """
-    length = lines.shape[1]
-    small = _pascal()[: min(length, _BLOCK), : min(length, _BLOCK)]
-    if length <= _BLOCK:
-        return lines @ (small.T if backward else small)
-    blocks = -(-length // _BLOCK)
-    given, found = np.zeros((2, len(lines), blocks * _BLOCK))
-    given[:, :length] = lines
-    if backward:
-        kernel("convolve")(found, *_whole_blocks(blocks), _BLOCK, given, True)
-        found = (found.reshape(-1, _BLOCK) @ small.T).reshape(found.shape)
-    else:
-        given = (given.reshape(-1, _BLOCK) @ small).reshape(given.shape)
-        kernel("convolve")(given, *_whole_blocks(blocks), _BLOCK, found, False)
-    return np.asarray(found[:, :length])
-
-
-@cache
-def _pascal() -> Floats:
-    """The chance of keeping k of n molecules, at [n, k], up to one block."""
-    chances = np.zeros((_BLOCK + 1, _BLOCK + 1))
-    chances[0, 0] = 1
-    for count in range(_BLOCK):
-        chances[count + 1] = (chances[count] + np.roll(chances[count], 1)) / 2
-    return chances
-
-
-@lru_cache(maxsize=4)
-def _whole_blocks(blocks: int) -> tuple[Floats, Integers]:
-    """The chances for 0, 1, ... whole blocks, end to end and without those that underflow.
-
-    For each there is also its start and end in that array, and the count that its first chance is for.
-    """
-    rows, spans = [np.ones(1)], [(0, 1, 0)]
-    while len(rows) < blocks:
-        row, (_, end, least) = np.convolve(rows[-1], _pascal()[-1]), spans[-1]
-        kept = np.flatnonzero(row > 1e-300)
-        rows.append(row[kept] / row.sum())
-        spans.append((end, end + len(kept), least + int(kept[0])))
-    return np.concatenate(rows), np.array(spans, dtype=np.int64)

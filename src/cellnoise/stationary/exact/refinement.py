@@ -22,7 +22,9 @@ from cellnoise.stationary.exact.states import StateSet
 
 _MARGIN = 0.03  # growth aims this far below the tolerance, to save a round
 _SLACK = 1.5  # by which the states still to come may be overrated
+_CREEP = 1.25  # times the states of the round before
 _KRYLOV_ERROR = 1e-8
+_SHARE_OF_LEAK = 0.01  # that iteration may leave unbalanced, since the leak's own error is then the greater
 _NEW_PIN = 1e8  # a state this much likelier than its pin becomes a pin too, which prevents overflow
 _ENDLESS = 200_000  # states, after which a chain that nothing confines is taken to grow for ever
 _ROUNDS = 200
@@ -77,11 +79,12 @@ class Refinement:
 
     def solve(self, tolerance: float, max_wide_states: float = math.inf) -> Solution:
         """Solve the chain of `graph`, which grows until the error is below the tolerance."""
-        chain, boldness, earlier_leak = self.graph.chain, 1.0, np.inf
+        chain, boldness, earlier_leak, earlier_size = self.graph.chain, 1.0, np.inf, 0
+        is_last = self._guess is not None  # whether this set is expected to be the final one
         for _ in range(_ROUNDS):
-            graph, is_rough = self.graph, self._guess is None
+            graph = self.graph
             progress.report(f"Solving the master equation on {graph.size:,} states", None)
-            iterated = self._iterated(1e-8 if is_rough else 1e-14)
+            iterated = self._iterated(0.0 if is_last else _SHARE_OF_LEAK)
             shapes, found, imbalance = iterated or (*self._eliminated(), 0.0)
             estimate = Estimate(graph, self._pins, shapes, found, tolerance)
             self._guess, unbalanced = estimate.probabilities, imbalance and imbalance * estimate.slowest
@@ -91,13 +94,16 @@ class Refinement:
                 unbalanced = doubt
             if not estimate.suffices:
                 self._require_hope(estimate, tolerance, max_wide_states)
-                # A leak that hardly falls means a drift outwards, which the slopes at the edge do not show.
-                leak = estimate.leaks.sum()
-                boldness, earlier_leak = 3 * boldness if leak > earlier_leak / 5 else 1.0, leak
+                # A leak that hardly falls means a drift outwards, and a set that hardly grows means a narrow
+                # way out. The slopes at the edge show neither.
+                leak, is_last = estimate.leaks.sum(), False
+                creeps = graph.size < min(_CREEP * earlier_size, self.space.limit / 4)
+                boldness = 3 * boldness if creeps or leak > earlier_leak / 5 else max(boldness / 2, 1)
+                earlier_leak, earlier_size = leak, graph.size
                 growth.extend(graph, self.space, estimate.importance(), _MARGIN * tolerance, boldness)
                 self.graph, self._plan = Graph(chain, self.space), None
             elif unbalanced > _KRYLOV_ERROR:
-                self._may_iterate = is_rough  # once more with care, or else by elimination
+                self._may_iterate, is_last = not is_last, True  # once more with care, or else by elimination
             else:
                 return Solution(
                     chain.names,
@@ -108,7 +114,7 @@ class Refinement:
                     found.growth_rate,
                     found.closed_classes,
                     estimate.absorbed,
-                    _passage_time(graph, found, estimate.arrivals) if chain.goal else None,
+                    _passage_time(graph, found, estimate) if chain.goal else None,
                 )
         raise _too_rare(chain)
 
@@ -123,10 +129,11 @@ class Refinement:
             raise _too_rare(chain)
         # Each further digit of accuracy takes about as many states again.
         needed = graph.size * math.log(tolerance) / math.log(min(max(estimate.tail_error, tolerance), 0.1))
-        if needed > _SLACK * max_wide_states and self.modes == 1 and krylov.suits(graph):
+        is_wide = needed > _SLACK * max_wide_states and self.modes == 1 and krylov.suits(graph)
+        if is_wide or (graph.partition and graph.size > max_wide_states and estimate.tail_error > 1e-3):
             raise TooLarge.needing(needed, int(max_wide_states))
 
-    def _iterated(self, accuracy: float) -> tuple[Floats, Weights, float] | None:
+    def _iterated(self, share_of_leak: float) -> tuple[Floats, Weights, float] | None:
         """What `_eliminated` gives, and the unbalanced flux. None where iteration is unsafe or slower."""
         graph = self.graph
         is_simple = self.modes == 1 and not graph.is_selective and not graph.chain.goal
@@ -137,7 +144,7 @@ class Refinement:
         if not (self._may_iterate and is_simple and krylov.suits(graph)) or self._pin_traps():
             return None
         guess = np.ones(1) if self._guess is None else self._guess
-        shape, imbalance = krylov.stationary(graph, self._pins[0], guess, accuracy)
+        shape, imbalance = krylov.stationary(graph, self._pins[0], guess, share_of_leak)
         found = Weights(np.ones(1), growth_rate=_even_growth(graph))
         return (shape[None], found, imbalance) if np.isfinite(imbalance) else None
 
@@ -220,9 +227,12 @@ def _even_growth(graph: Graph) -> float | None:
     return float(graph.division_rates[0]) if graph.chain.population else None
 
 
-def _passage_time(graph: Graph, found: Weights, arrivals: float) -> float:
-    if found.start_recurs and arrivals < SMALLEST_RATE and graph.arriving(np.ones(graph.size)):
-        raise _too_rare(graph.chain)
+def _passage_time(graph: Graph, found: Weights, estimate: Estimate) -> float:
+    arrivals, chances = estimate.arrivals, estimate.probabilities
+    if found.start_recurs and arrivals < SMALLEST_RATE:
+        has_underflowed = graph.leaking.any() and chances[chances > 0].min() < SMALLEST_RATE
+        if has_underflowed or graph.arriving(np.ones(graph.size)):
+            raise _too_rare(graph.chain)
     return 1 / arrivals if found.start_recurs and arrivals else np.inf
 
 

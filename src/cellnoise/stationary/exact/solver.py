@@ -21,8 +21,9 @@ FEW = 1000  # states, which cost less to keep when the modes move than a new set
 class ChainSolver:
     """Finds stationary distributions. It keeps its states and ordering for the next, similar chain.
 
-    max_wide_states: a lower limit for one mode that is wide in three or more dimensions, where states are
-        dear. It is for a caller who can sample instead, so it refuses on a rough projection.
+    max_wide_states: a lower limit for one mode that is wide in three or more dimensions, and for
+        division, where states are dear. It is for a caller who can sample instead, so it refuses on a rough
+        projection.
     """
 
     def __init__(
