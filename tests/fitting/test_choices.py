@@ -85,6 +85,24 @@ def test_each_samples_own_background_is_moved_to_its_tooth():
     assert list(result.parameters.values()) == pytest.approx([COUNTS.mean(), 20, 100, 130], rel=0.02)
 
 
+@pytest.mark.slow
+def test_a_few_hundred_cells_do_not_fix_the_gain_by_chance_ripples():
+    """The teeth are too faint to see, so many gains fit, down to dim molecules that are dear to solve for."""
+    reactions = ["Off -> On; kon*Off", "On -> Off; 3*On", "On -> On + M; k*On", "M -> ; M"]
+    bursty, held = cn.Model(reactions, {"kon": 1, "k": 10}, {"Off": 1}), 0
+    free, readout = (
+        ["kon", "k", "gain", "background", "background_sd"],
+        cn.Readout(200, background=200, background_sd=50, cv=0.03),
+    )
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        counts = rng.poisson(20 * rng.beta(1.5, 3, 500))
+        light = 100 * counts * rng.lognormal(0, 0.03, 500) + rng.normal(200, 40, 500)
+        low, high = cn.fit(bursty, light, species="M", free=free, readout=readout, rng=seed).intervals["gain"]
+        held += low < 100 < high
+    assert held >= stats.binom.ppf(1e-6, 20, 0.95)
+
+
 def test_a_sigma_for_each_mode():
     rng = np.random.default_rng(1)
     counts = rng.poisson(3, 200_000)

@@ -5,6 +5,7 @@ cost is quadratic the Jacobian predicts the end, and one evaluation confirms it.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,6 +18,7 @@ REACH = math.log(100)  # an interval that goes further is open
 _CLOSE = 0.06  # of the root of the rise; the rest is made up by proportion
 _LONGEST_STEP = 1.2
 _TRIALS = 14
+_FLAT = 1.0  # a rise in cost over one step
 
 
 class LowerPoint(Exception):
@@ -27,11 +29,19 @@ class LowerPoint(Exception):
 
 
 def profile_end(
-    problem: Problem, best: Minimum, at: int, side: int, rise: float, *, strict: bool = True
+    problem: Problem,
+    best: Minimum,
+    at: int,
+    side: int,
+    rise: float,
+    *,
+    strict: bool = True,
+    is_dear: Callable[[Floats], bool] = lambda _: False,
 ) -> float:
     """The end of coordinate `at`'s interval on a side, −1 or 1. It is infinite if none is found.
 
-    If `strict`, a clearly better point on the way raises LowerPoint.
+    If `strict`, a clearly better point on the way raises LowerPoint. A profile that is flat at a point
+    that `is_dear` to work out is taken to stay so.
     """
     spread = covariance(best.jacobian)[at]
     origin, heading = float(best.point[at]), side * spread / spread[at]
@@ -53,7 +63,7 @@ def profile_end(
             return origin + side * min(distance / root, room)
         if root > 1:
             far, far_root = distance, root
-        elif distance >= room:
+        elif distance >= room or ((root**2 - near_root**2) * rise < _FLAT and is_dear(point)):
             return side * math.inf
         else:
             heading = (point - near_point) / (distance - near)

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cellnoise.estimation.optimiser import Minimum, covariance
 from cellnoise.estimation.optimiser_profiles import profile_end
 from cellnoise.fitting.likelihood import Likelihood
+from cellnoise.fitting.spacings import blurred
 from cellnoise.fitting.unknowns import Unknown
 
 RISE = 3.841459  # in deviance, for 95%
 
 _WIDEST = math.log(100)  # of an interval that still counts as a finding
 _WIDEST_COMBINATION = math.log(4)
+_MANY_MOLECULES = 1000
+_CHANCE = 12  # in deviance; what teeth can gain by following sampling noise, at the best of many spacings
 
 
 class Findings(NamedTuple):
@@ -26,14 +30,21 @@ def findings(
 ) -> Findings:
     """Profile intervals about the first minimum, which reach any other that is nearly as good."""
     best, rise, unknowns = minima[0], RISE * dispersion, likelihood.unknowns.each
+    # Data that do not show single molecules fit ever more and dimmer ones alike, at ever dearer solves.
+    most = max(_MANY_MOLECULES, 2 * likelihood.molecules(best.point))
+    end_of = partial(profile_end, likelihood.problem, is_dear=lambda at: likelihood.molecules(at) > most)
+    smooth = [one for one in blurred(likelihood, best) if one.cost < best.cost + _CHANCE * dispersion]
     intervals, undetermined = {}, []
     for at, one in enumerate(unknowns):
         likelihood.stage = f"Finding the interval of {one.label}"
-        low, high = (profile_end(likelihood.problem, best, at, side, rise, strict=strict) for side in (-1, 1))
+        low, high = (end_of(best, at, side, rise, strict=strict) for side in (-1, 1))
+        for rival in smooth:
+            lowest, highest = (end_of(rival, at, side, rise, strict=False) for side in (-1, 1))
+            low, high = min(low, lowest), max(high, highest)
         for rival in minima[1:]:
             if (room := rise + best.cost - rival.cost) > 0 and not low <= rival.point[at] <= high:
                 side = 1 if rival.point[at] > high else -1
-                end = profile_end(likelihood.problem, rival, at, side, room, strict=False)
+                end = end_of(rival, at, side, room, strict=False)
                 low, high = min(low, end), max(high, end)
         intervals[one.label] = one.value(low), one.value(high)
         if one.coordinate(intervals[one.label][1]) - one.coordinate(intervals[one.label][0]) > _WIDEST:

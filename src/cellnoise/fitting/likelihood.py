@@ -79,6 +79,11 @@ class Likelihood:
             below = counts @ self._table(label, len(counts), tuple(shown.items()))
         return np.asarray(np.maximum(np.diff(np.concatenate([[0], below, [1]])), 0) + _FLOOR)
 
+    def molecules(self, point: Floats) -> float:
+        """The largest of the samples' mean counts."""
+        found = (marginal(self.values(point, label)) for label, marginal in self.marginals.items())
+        return max(float(counts @ np.arange(len(counts))) for counts in found)
+
     def residuals(self, point: Floats) -> Floats:
         progress.report(self.stage, None)
         parts = []

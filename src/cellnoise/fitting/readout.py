@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from cellnoise.estimation.histograms import histogram
@@ -89,24 +90,28 @@ class Readout:
         levels, blur, spread = (counts, cv, None) if cv < _NEARLY_GAUSSIAN else _levels(counts, cv)
         gaps = edges - values["background"] - gain * levels[:, None]
         variances = gain**2 * (sigma**2 + (blur * levels[:, None]) ** 2) + 1e-200
-        table = sum(
+        table: Any = sum(
             weight * ndtr((gaps - sd * mean) / np.sqrt(variances + (sd * width) ** 2))
             for weight, mean, width in zip(*self._shape[:3], strict=True)
         )
         return np.asarray(table if spread is None else spread @ table)
 
 
-def _levels(counts: Floats, cv: float) -> tuple[Floats, float, Floats]:
+def _levels(counts: Floats, cv: float) -> tuple[Floats, float, csr_array]:
     """A grid for count·factor, the CV left for a Gaussian about each level, and each count's weights."""
     whole = math.sqrt(math.log1p(cv**2))
     step = min(whole, 0.4) / _LEVELS_IN_AN_SD
     blur = _BLUR * step
     width = math.sqrt(whole**2 - math.log1p(blur**2))
     centres = np.log(np.maximum(counts, 1)) - width**2 / 2
-    logs = step * np.arange((centres.min() - 6.5 * width) // step, (centres.max() + 6.5 * width) / step)
-    weights = np.exp(-(((logs - centres[:, None]) / width) ** 2) / 2)
-    weights *= ((counts > 0) / weights.sum(axis=1))[:, None]
-    return np.append(0, np.exp(logs)), blur, np.column_stack([counts == 0, weights])
+    reach = math.ceil(6.5 * width / step)
+    near = np.rint(centres / step).astype(np.int64)[:, None] + np.arange(-reach, reach + 1)
+    weights = np.exp(-(((step * near - centres[:, None]) / width) ** 2) / 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    levels = np.append(0, np.exp(step * np.arange(near.min(), near.max() + 1)))
+    places = (near - near.min() + 1) * (counts > 0)[:, None]
+    rows = np.arange(0, near.size + 1, near.shape[1])
+    return levels, blur, csr_array((weights.ravel(), places.ravel(), rows), (len(counts), len(levels)))
 
 
 def _standardised(blank: Channel) -> tuple[Mixture, float, float]:

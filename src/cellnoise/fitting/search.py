@@ -1,6 +1,7 @@
 """The search for the best fit from several starts, and when to end it."""
 
 import itertools
+from contextlib import suppress
 from typing import NamedTuple
 
 from cellnoise.estimation.optimiser import Minimum, covariance, minimise
@@ -53,7 +54,8 @@ def search(likelihood: Likelihood, wanted: int | None, seed: int, workers: Worke
     if tried > 1:
         likelihood.forget()
     for reached in () if is_cramped else respaced(likelihood, minima[0]):
-        minima = _ranked(likelihood, minima, reached)
+        with suppress(CellNoiseError):  # one that cannot be confirmed must not cost the fit in hand
+            minima = _ranked(likelihood, minima, reached)
     return Search(list(minima), from_starts, tried, is_cramped)
 
 

@@ -4,11 +4,15 @@ Where the readout's noise is small, a histogram has a tooth for each count, and 
 wherever some of the model's teeth meet some of the data's. Climbing does not cross from one to the next, but
 the histogram's spectrum shows the teeth's spacing and its phase their places, which leaves only the question
 of which tooth is zero. The background is moved a tooth at a time to settle that.
+
+Sampling noise has ripples too, on which a fit to a few hundred cells may settle. So a fit that shows teeth
+is also compared with one in which they are blurred away.
 """
 
 import cmath
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,21 +30,33 @@ _STAYED = 0.1  # of a move by one tooth; with less, the climb has slid back
 _HOPELESS = 10  # times the lowest deviance so far
 _RIVAL = 4  # in deviance; a maximum that is worse by less may lie within an interval
 _SAME = 0.05  # of the gain
+_BLURRED = (1 / 2, 1 / 5)  # of the gain
+_FAR = 50  # in deviance
 _MOST_SPACINGS, _MOST_TEETH, _MOST_ROUNDS = 3, 50, 3
 
 
 def respaced(likelihood: Likelihood, best: Minimum) -> Iterator[Minimum]:
     """The maxima on other teeth than those of `best`."""
-    everywhere = list(likelihood.marginals)
-    gains, backgrounds = (_unknowns_of(likelihood, key, everywhere) for key in ("gain", "background"))
-    for owner in dict.fromkeys(likelihood.unknowns.each[at].condition for at in gains or backgrounds):
-        comb = _Comb(likelihood, [owner] if owner else everywhere)
+    for comb in _combs(likelihood):
         for _ in range(_MOST_ROUNDS):
             found = list(comb.maxima(best))
             yield from found
             before, best = best, min([best, *found], key=lambda minimum: minimum.cost)
             if best.cost > before.cost / 2:  # else the last fit was too far off to show the teeth well
                 break
+
+
+def blurred(likelihood: Likelihood, best: Minimum) -> Iterator[Minimum]:
+    """For each fitted gain that shows teeth in `best`, the best fit with a half or a fifth of that gain."""
+    for comb in _combs(likelihood):
+        yield from comb.blurred(best)
+
+
+def _combs(likelihood: Likelihood) -> Iterator["_Comb"]:
+    everywhere = list(likelihood.marginals)
+    gains, backgrounds = (_unknowns_of(likelihood, key, everywhere) for key in ("gain", "background"))
+    for owner in dict.fromkeys(likelihood.unknowns.each[at].condition for at in gains or backgrounds):
+        yield _Comb(likelihood, [owner] if owner else everywhere)
 
 
 class _Comb:
@@ -66,6 +82,27 @@ class _Comb:
                     yield reached
             lowest = min(lowest, leader.cost)
 
+    def blurred(self, best: Minimum) -> Iterator[Minimum]:
+        problem, gain = self._likelihood.problem, self._shown(best.point, self._labels[0], "gain")
+        if not (self._gains and self._is_visible(best.point, np.array(gain))):
+            return
+        fits = [best]
+        with suppress(CellNoiseError):
+            for share in _BLURRED:
+                point = fits[-1].point.copy()
+                for at in self._gains + _unknowns_of(self._likelihood, "background_sd", self._labels):
+                    point[at] = self._unknowns[at].coordinate(share * gain)
+                fits.append(minimise(problem, point, held=self._gains))
+                if fits[-1].cost > best.cost + _FAR:
+                    break
+            held = min(fits[1:], key=lambda minimum: minimum.cost)
+            yield held._replace(jacobian=problem.linearised(held.point)[1])
+
+    def _is_visible(self, point: Floats, spacings: Floats) -> Any:
+        """Where the readout blurs the first few teeth away, any power comes from broad modes."""
+        sd, cv = (self._shown(point, self._labels[0], key) for key in ("background_sd", "cv"))
+        return spacings > _VISIBLE * np.hypot(sd, _TOOTH * cv * spacings)
+
     def _spacings(self, point: Floats) -> list[float]:
         """The strongest that the data show, of those that the fit has or leaves unexplained."""
         ratios = _RATIOS if self._gains else np.ones(1)
@@ -74,9 +111,7 @@ class _Comb:
         waves = np.array([self._waves(point, label, spacings) for label in self._labels])
         power, unexplained = (np.abs(waves) ** 2).sum(axis=0).T / cells
         is_open = (unexplained > _UNEXPLAINED) | (np.abs(ratios - 1) < _SAME)
-        # Where the readout blurs the first few teeth away, any power comes from broad modes.
-        sd, cv = (self._shown(point, self._labels[0], key) for key in ("background_sd", "cv"))
-        is_visible = spacings > _VISIBLE * np.hypot(sd, _TOOTH * cv * spacings)
+        is_visible = self._is_visible(point, spacings)
         around = np.pad(power, 1, constant_values=np.inf if self._gains else 0)
         is_top = (power > around[:-2]) & (power >= around[2:])
         is_clear = power > 1 + _CLEAR / math.sqrt(len(self._labels))
@@ -111,10 +146,11 @@ class _Comb:
                     gain = self._shown(point, one.condition or self._labels[0], "gain")
                     point[at] = one.coordinate(one.value(point[at]) + side * gain)
                 reached, move = self._climbed(point), (point - last.point)[moving]
-                if not reached or (reached.point - last.point)[moving] @ move <= _STAYED * move @ move:
+                if not reached:
                     break
-                yield reached
-                if reached.cost > min(last.cost, start.cost) + _RIVAL:
+                yield reached  # even if it slid back, since it may have another gain by now
+                has_slid = (reached.point - last.point)[moving] @ move <= _STAYED * move @ move
+                if has_slid or reached.cost > min(last.cost, start.cost) + _RIVAL:
                     break
                 last = reached
 
