@@ -194,6 +194,11 @@ def test_a_workbooks_numbers_do_not_settle_the_mark_of_its_text(tmp_path):
     assert read_table(file, decimal=",").to_numpy().tolist() == [[1.5, 1.234], [2.5, 2.468]]
 
 
+def test_a_late_decimal_comma_makes_points_thousands(tmp_path):
+    (file := tmp_path / "a.tsv").write_text("a\tb\n" + "1\t2\n" * 400 + "1,5\t12.345\n")
+    assert read_table(file).iloc[-1].tolist() == [1.5, 12345]
+
+
 def test_a_dataframe_is_tidied_and_left_unchanged():
     frame = pd.DataFrame({" cfp ": ["1234.5", " 2.25", -3.5], "YFP": [20, 30, 45]})
     before = frame.copy()

@@ -86,7 +86,8 @@ def _read(
     names = _names(given, width)
     labels = _places(names, text)
     sample = (cell for row in layout.sample for at, cell in enumerate(row) if at not in labels)
-    mark, read_by = (mark, mark) if mark else _mark_from_sample(list(islice(sample, 5000)), layout.separator)
+    first = list(islice(sample, 5000))
+    mark, read_by = (mark, mark) if mark else _mark_from_sample(first, layout.separator, content)
     if width * len(content) > MOST_CELLS < width * (content.count(b"\n") or content.count(b"\r")):
         raise CellNoiseError(f"the table has more than the limit of {MOST_CELLS:,} cells; split it")
     table = pd.read_csv(
@@ -117,13 +118,14 @@ def _read(
     return _tidy(table, names, mark, labels, units)
 
 
-def _mark_from_sample(cells: list[str], separator: str) -> tuple[str | None, str]:
+def _mark_from_sample(cells: list[str], separator: str, content: bytes) -> tuple[str | None, str]:
     """The decimal mark if the first rows settle it, and the one for pandas to read by."""
     if mark := numerals.decimal_mark(cells):
         return mark, mark
     # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
     numbers = "".join(filter(numerals.is_number, cells))
-    if separator == ";" or "," in numbers:
+    has_later_commas = separator != "," and b"," in content and re.search(rb",(?<=[0-9],)[0-9]", content)
+    if separator == ";" or "," in numbers or (has_later_commas and "." not in numbers):
         return None, _NO_MARK
     return "." if "." in numbers else None, "."
 
