@@ -56,6 +56,16 @@ def test_a_dividing_gene_has_its_exact_moments(sampling, rate):
     assert solution.error < 1e-11
 
 
+def test_a_fork_and_its_origin_each_solve_again_for_other_parameters():
+    model = cn.Model(["-> X; k", "X -> ; X"], {"k": 600}, division=cn.Division(1, "X"))
+    equation = MasterEquation(model, sampling="lineage")
+    states = equation.solve().states
+    for solver, k in [(equation.fork(), 590), (equation, 606), (equation.fork(), 3000), (equation, 600)]:
+        solution = solver.solve({"k": k})
+        assert solution.probabilities @ solution.states[:, 0] == pytest.approx(k / 1.5, rel=1e-11)
+    assert solution.states is states
+
+
 def test_cells_that_divide_in_proportion_to_a_stable_protein():
     # Molecules are made at 1000 for each cell and never lost, so λ·mean = 1000, and λ = mean/1000.
     model = cn.Model(["-> X; 1000"], division=cn.Division("X/1000", "X"))

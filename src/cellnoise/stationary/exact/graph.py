@@ -52,6 +52,7 @@ class Graph:
             arrived = chain.goal(self.beyond)
             self.arrivals = self.leaks[arrived]
             self.leaks, self.beyond = self.leaks[~arrived], self.beyond[~arrived]
+            self.heads = self.heads.copy()  # the set keeps the original
             self.heads[self.arrivals] = space.find(chain.start[None])[0]
 
     @cached_property

@@ -137,10 +137,8 @@ class Refinement:
         """What `_eliminated` gives, and the unbalanced flux. None where iteration is unsafe or slower."""
         graph = self.graph
         is_simple = self.modes == 1 and not graph.is_selective and not graph.chain.goal
-        if graph.partition and graph.partition.outcomes > min(
-            _OUTCOMES_FOR_KRYLOV * graph.size, MAX_OUTCOMES
-        ):
-            return None
+        outcomes = graph.partition.outcomes if graph.partition else 0
+        is_simple &= outcomes <= min(_OUTCOMES_FOR_KRYLOV * graph.size, MAX_OUTCOMES)
         if not (self._may_iterate and is_simple and krylov.suits(graph)) or self._pin_traps():
             return None
         guess = np.ones(1) if self._guess is None else self._guess

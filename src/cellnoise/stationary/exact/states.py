@@ -24,6 +24,7 @@ class StateSet:
         self._parts = [np.empty((0, dimensions), dtype=np.int64)]  # joined when they are asked for
         self._size, self._keys, self._table = 0, np.empty(1, dtype=np.int64), np.full(2, OUTSIDE, np.int32)
         self._columns: Integers | None = None
+        self._ends: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     def __len__(self) -> int:
         return self._size
@@ -63,10 +64,15 @@ class StateSet:
 
     def edges(self, jumps: Integers, table: Floats) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
         """The tail, head, jump and rate for each positive rate in a table by jump and state."""
+        if self._ends is not None:  # other parameters seldom change which rates are zero
+            rates = table.take(self._ends[2] * np.int64(self._size) + self._ends[0])
+            if rates.all() and np.count_nonzero(table) == len(rates):
+                return *self._ends, rates
         ends, rates = np.empty((3, table.size), dtype=np.int32), np.empty(table.size)
         shifts, guesses = jumps @ self._weights, np.zeros(len(jumps), dtype=np.int64)
         count = kernel("connect")(self._table, self._keys, shifts, guesses, table, ends, rates)
-        return ends[0, :count], ends[1, :count], ends[2, :count], rates[:count]
+        self._ends = ends[0, :count], ends[1, :count], ends[2, :count]
+        return *self._ends, rates[:count]
 
     def add(self, states: Integers) -> Integers:
         """Add the states that are new, and return their places in `states`."""
@@ -78,10 +84,8 @@ class StateSet:
         self._size = kernel("look_up")(self._table, self._keys, before, len(self._keys), rows)
         new = np.flatnonzero(rows == OUTSIDE)
         if len(new):
-            self._parts, self._columns = (
-                [*self._parts[: len(self._parts) * bool(before)], states.take(new, 0)],
-                None,
-            )
+            self._parts = [*(self._parts if before else ()), states.take(new, axis=0)]
+            self._columns = self._ends = None
         self.require_room(0)
         return new
 
