@@ -53,3 +53,14 @@ def test_on_fraction(flow):
 )
 def test_mistakes(flow, line, message):
     assert message in flow(line, 1).stderr
+
+
+def test_several_files_give_a_table(flow):
+    Path("off.csv").write_text("FL1\n" + "\n".join(map(str, np.random.default_rng(1).lognormal(2, 0.3, 500))))
+    assert "needs a threshold" in flow("off.csv --channel FL1 --method valley").stdout
+    text = flow("off.csv --channel FL1 --threshold 50 --out on.csv --plot on.png").stdout
+    table = cn.load_result("on.csv")
+    assert table["fraction"].to_series().to_dict() == {"a.fcs": 0.25, "off.csv": 0}
+    assert table["events"].values.tolist() == [1000, 500]
+    assert "25.00% ON" in text
+    assert "a.fcs" in flow("off.csv --channel FL2", 1).output

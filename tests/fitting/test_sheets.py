@@ -130,3 +130,11 @@ def test_a_sheet_sets_the_readout_that_free_names_imply(tmp_path, monkeypatch):
     cn.save(cn.Model(["-> M; k", "M -> ; d*M"], {"k": 5, "d": 1}), "gene.toml")
     ran = CliRunner().invoke(app, "fit gene.toml sheet.csv --free k,sigma --seed 1 --json")
     assert json.loads(ran.stdout)["parameters"]["k"] == pytest.approx(8, rel=0.02)
+
+
+@pytest.mark.parametrize("heading", ["dose", "Dose (µM)"])
+def test_any_column_can_name_the_conditions(tmp_path, heading):
+    pd.DataFrame({"M": COUNTS, heading: DOSES}).to_csv(tmp_path / "cells.csv", index=False)
+    assert [c.label for c in cn.read_conditions(tmp_path / "cells.csv", [], "M", label="dose")] == ["1", "4"]
+    with pytest.raises(cn.CellNoiseError, match="unknown column 'strain'"):
+        cn.read_conditions(tmp_path / "cells.csv", [], "M", label="strain")

@@ -37,6 +37,7 @@ def fit(
     separate: Annotated[
         list[str] | None, option("NAMES", "What to fit for each condition by itself.")
     ] = None,
+    label: Annotated[str | None, option("COLUMN", "The column that names the conditions.")] = None,
     tie: Annotated[
         list[str] | None, option("NAME=FORMULA", "Set by a formula, as in k0=f*k0. Repeatable.")
     ] = None,
@@ -88,7 +89,7 @@ def fit(
             condition
             for file in files
             for condition in cn.read_conditions(
-                file, sorted(names), column, prepare=prepare, **asdict(layout)
+                file, sorted(names), column, label=label, prepare=prepare, **asdict(layout)
             )
         ]
         output.reads(*(condition.source for condition in conditions))

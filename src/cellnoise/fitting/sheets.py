@@ -33,6 +33,7 @@ def read_conditions(
     settings: Collection[str],
     channel: str | None = None,
     *,
+    label: str | None = None,
     prepare: Prepare | None = None,
     **layout: Any,
 ) -> list[Condition]:
@@ -43,15 +44,17 @@ def read_conditions(
 
     settings: the names to look for among the columns, such as `model.parameters`.
     channel: the channel or column that was measured.
+    label: the column that names the conditions, if it is not called "label".
     prepare: gates or compensates each sample.
     layout: `decimal`, `header` and `sheet`, as for `read_table`.
     """
     path = Path(path)
     if path.suffix.lower() in _FLOW_SUFFIXES:
         return [Condition(read_values(path, channel, prepare), label=path.stem)]
-    table = _table(path, channel, layout)
+    table = _table(path, channel, label or "label", layout)
     with located(str(path)):
         files, on, cells, labels = (_column(table, name) for name in ("file", "on", "cells", "label"))
+        labels = find_column(table, _headed(table, label) or label) if label else labels
         if not (files or on) or (channel and _headed(table, channel)):
             measured = _measured(table, channel, "; a sample sheet needs a column 'file' or 'on'")
             given = _settings(table, _setting_columns(table, settings, {measured}))
@@ -66,20 +69,20 @@ def read_conditions(
         conditions = []
         for row in table.index:
             line, own = table.loc[[row]].dropna(axis=1), given.loc[row].to_dict()
-            label = str(line.at[row, labels]) if labels in line else None
+            name = str(line.at[row, labels]) if labels in line else None
             if files:
                 with located(f"row {row}"):
                     if files not in line:
                         raise CellNoiseError("it names no file; give it one, or delete the row")
                     file = path.parent / str(line.at[row, files]).replace("\\", "/")
                     values = read_values(file, channel, prepare, layout.get("decimal"))
-                condition = Condition(values, label=label or (None if columns else file.stem), settings=own)
+                condition = Condition(values, label=name or (None if columns else file.stem), settings=own)
                 condition.source = file
             else:
                 share = _fraction(table.loc[[row]], str(on))
                 counted = numeric_column(line, str(cells))[0] if cells in line else None
                 with located(f"row {row}"):
-                    condition = Condition(on=share, cells=counted, label=label, settings=own)
+                    condition = Condition(on=share, cells=counted, label=name, settings=own)
             conditions.append(condition)
     return conditions
 
@@ -100,9 +103,12 @@ def read_values(
         return (prepare(sample) if prepare else sample).channel(channel)
 
 
-def _table(path: Path, channel: str | None, layout: dict[str, Any]) -> pd.DataFrame:
+def _table(path: Path, channel: str | None, label: str, layout: dict[str, Any]) -> pd.DataFrame:
     """Of several rows of headings, such as groups above names, the one that names what is needed counts."""
-    read = partial(read_table, path, text=lambda name: name.strip().casefold() in ("file", "label"))
+    as_text = {"file", loosely(label)}
+    read = partial(
+        read_table, path, text=lambda name: not as_text.isdisjoint(map(loosely, short_names(name)))
+    )
     table, needed = read(**layout), {"file", "on", (channel or "file").strip().casefold()}
     if layout.get("header") is None and not any(_headed(table, name) for name in needed):
         for row, *cells in table.head(_MOST_HEADINGS).itertuples():
@@ -181,7 +187,7 @@ def _refuse_mixtures(others: pd.DataFrame, values: "pd.Series[float]", keys: lis
         if freedom > 0 and share * cells > max(chdtri(freedom, _CHANCE), freedom + _MIXED * cells):
             raise CellNoiseError(
                 f"the cells differ with column {name!r}, which sets nothing; give it a parameter's name, use "
-                "it in a tying formula, rename it 'label' to make a sample of each value, or delete it to "
+                "it in a tying formula, make a sample of each value (label=, or --label), or delete it to "
                 "pool them"
             )
 

@@ -10,6 +10,7 @@ from cellnoise.estimation.histograms import Histogram
 from cellnoise.measurements.channel import Channel, describe_counts
 from cellnoise.measurements.flow import FlowSample
 from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
+from cellnoise.measurements.on_fraction_series import Series
 from cellnoise.plots import style
 from cellnoise.runtime.errors import CellNoiseError
 
@@ -61,6 +62,21 @@ def plot_on_fraction(result: MeasuredOnFraction, figure: Figure | None) -> Figur
     style.label(axes, f"{result.channel}\n{describe_counts(result.counts)}", "share of cells per decade")
     axes.xaxis.label.set_fontsize("small")
     return style.title(figure, f"{result.channel}: {result.verdict}")
+
+
+def plot_on_fractions(series: Series) -> Figure:
+    """A panel for each sample, all on one scale."""
+    shown = list(series.items())[:_MOST_PANELS]
+    figure, panels = style.panels(None, len(shown), _COLUMNS, 3, 2.3)
+    edges = np.concatenate([result.histogram.edges for _, result in shown])
+    for axes, (name, result) in zip(panels, shown, strict=True):
+        _draw(axes, result.histogram, math.inf if result.unimodal else result.threshold)
+        style.log_x(axes, 10 ** edges.min(), 10 ** edges.max())
+        if not result.unimodal:
+            axes.axvline(result.threshold, color=style.VERMILION, linestyle="--")
+        verdict = "one population" if result.unimodal else f"{result.fraction:.1%} ON"
+        style.label(axes, f"{style.shortened(name, 28)}\n{verdict}", "share per decade")
+    return style.title(figure, shown[0][1].channel + style.first(len(shown), len(series), "files"))
 
 
 def _draw(axes: Axes, data: Histogram, threshold: float) -> None:

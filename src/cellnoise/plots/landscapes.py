@@ -131,7 +131,9 @@ def _draw_fractions(axes: Axes, result: Relaxation, measured: Sorting | None) ->
 def _draw_dishes(place: Any, result: Relaxation) -> None:
     """The distributions of the first few dishes, at a few times."""
     count, coordinate = min(len(result.dishes), _MOST_DISHES), Coordinate(result.power)
-    chosen = np.unique(np.ceil(np.linspace(0, 1, _MOST_CURVES) ** 2 * (len(result.times) - 1)).astype(int))
+    chosen = np.arange(len(result.times))
+    if len(chosen) > _MOST_CURVES:  # more of the early times, when most happens
+        chosen = np.unique(np.ceil(np.linspace(0, 1, _MOST_CURVES) ** 2 * chosen[-1]).astype(int))
     centres, shades = (result.edges[1:] + result.edges[:-1]) / 2, np.linspace(0, 0.85, len(chosen))
     mass = (result.density.mean(axis=(0, 1)) + result.steady_density) * np.diff(result.edges)
     ends = np.interp([_SHOWN, 1 - _SHOWN], mass.cumsum() / mass.sum(), centres)
