@@ -171,3 +171,10 @@ def test_the_elimination_agrees_with_a_dense_solve(seed):
     expected = np.linalg.solve(-generator[2:, 2:].T, generator[:2, 2:].T).T
     times = Elimination(graph, np.arange(2)).occupations(graph)
     assert times[:, 2:] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_mode_whose_bulk_is_too_large_is_given_up_early():
+    bursty = cn.Model(["-> M; 0.3", "M -> ; M", "M -> M + P; 20*M", "P -> ; P"])
+    assert MasterEquation(bursty).solve().error < 1e-10
+    with pytest.raises(TooLarge, match="needs about"):
+        MasterEquation(bursty, max_wide_states=50).solve()

@@ -26,7 +26,7 @@ from cellnoise.runtime.display import Plotted
 from cellnoise.runtime.errors import ModelError, listing, located
 from cellnoise.runtime.version import __version__
 from cellnoise.runtime.wording import aligned
-from cellnoise.stationary.exact import MAX_STATES, Chain, ChainSolver
+from cellnoise.stationary.exact import MAX_STATES, Chain, ChainSolver, TooLarge
 from cellnoise.stationary.exact.chain import Flags
 from cellnoise.stationary.exact.division import values_in
 from cellnoise.stationary.exact.master import chain_of, require_stationary
@@ -166,9 +166,13 @@ def _switch(model: Model, start: dict[str, int], target: Place, max_states: int)
     short = ~goal(chain.seeds)
     widths = np.zeros(chain.seeds.shape) if chain.widths is None else chain.widths
     seeds, widths = np.vstack([chain.seeds[short], origin]), np.vstack([widths[short], np.zeros(len(origin))])
-    solution = ChainSolver(max_states=max_states).solve(
-        replace(chain, seeds=seeds, widths=widths, start=origin, goal=goal)
-    )
+    chain = replace(chain, seeds=seeds, widths=widths, start=origin, goal=goal)
+    try:
+        solution = ChainSolver(max_states=max_states).solve(chain)
+    except TooLarge as error:
+        if error.problem.endswith("instead"):
+            error.problem += ", or if switches are rare, choose a target just past the point of no return"
+        raise
     assert solution.passage_time is not None
     return Switch(start, shown, solution.passage_time, solution.error)
 

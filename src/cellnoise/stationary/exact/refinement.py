@@ -101,6 +101,7 @@ class Refinement:
                 boldness = 3 * boldness if creeps or leak > earlier_leak / 5 else max(boldness / 2, 1)
                 earlier_leak, earlier_size = leak, graph.size
                 growth.extend(graph, self.space, estimate.importance(), _MARGIN * tolerance, boldness)
+                self._require_end_in_sight(estimate, max_wide_states)
                 self.graph, self._plan = Graph(chain, self.space), None
             elif unbalanced > _KRYLOV_ERROR:
                 self._may_iterate, is_last = not is_last, True  # once more with care, or else by elimination
@@ -132,6 +133,11 @@ class Refinement:
         is_wide = needed > _SLACK * max_wide_states and self.modes == 1 and krylov.suits(graph)
         if is_wide or (graph.partition and graph.size > max_wide_states and estimate.tail_error > 1e-3):
             raise TooLarge.needing(needed, int(max_wide_states))
+
+    def _require_end_in_sight(self, estimate: Estimate, max_wide_states: float) -> None:
+        """Spare a dear solve when even the bulk of one mode takes that many states. It is easily sampled."""
+        if self.modes == 1 and estimate.tail_error > 0.01 and len(self.space) > 2 * max_wide_states:
+            raise TooLarge.needing(len(self.space), int(max_wide_states))
 
     def _iterated(self, share_of_leak: float) -> tuple[Floats, Weights, float] | None:
         """What `_eliminated` gives, and the unbalanced flux. None where iteration is unsafe or slower."""
