@@ -6,7 +6,7 @@ import pytest
 import cellnoise as cn
 from cellnoise.kinetics.schedule import schedule_of
 from cellnoise.variability.burn_in import find_burn_in
-from cellnoise.variability.excursions import _Ensemble
+from cellnoise.variability.excursions import rate_and_share
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import reporters_of
 
@@ -25,7 +25,7 @@ COMPETENCE = cn.Model(
 def excursions(model, species, seeds):
     pairs = [Pairs(reporters_of(model, species), seed, 1) for seed in seeds]
     found = find_burn_in(pairs[0], schedule_of(model), 1e7)
-    return np.mean([_Ensemble(each, found, *found.thresholds).excursions() for each in pairs], axis=0)
+    return np.mean([rate_and_share(each, found, *found.thresholds) for each in pairs], axis=0)
 
 
 def test_a_duration_that_would_miss_them_is_refused():

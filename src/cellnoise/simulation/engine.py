@@ -39,6 +39,10 @@ class Cells:
     states: Floats  # a row for each cell
     weights: Floats
 
+    def __getitem__(self, chosen: Any) -> "Cells":
+        """Some of the cells: the same ones for a slice, and otherwise copies."""
+        return Cells(self.states[chosen], self.weights[chosen])
+
     def header(self, offset: int, count: int = 1) -> Floats:
         """A view of some of the kernel's own rows, with a column for each cell."""
         return self.states.T[offset // LANES : offset // LANES + count]
@@ -46,6 +50,19 @@ class Cells:
     @property
     def fired(self) -> Floats:
         return self.states[:, rows.FIRED // LANES]
+
+    def restart(self, time: float, seed: int, purpose: str, environments: Integers | None = None) -> None:
+        """Give cells that were last read at `time` a fresh future, as they need after a copy or a change.
+
+        A cell's clock rests at its last reaction, and its next draw is known to lead past that reading.
+        """
+        numbers = np.arange(len(self.states))
+        self.header(rows.CLOCK)[:] = time + self.header(rows.OUTPUT_DELAY)
+        self.header(rows.WAIT)[:] = self.header(rows.WINDOW_STATE)[:] = 0.0
+        streams = {rows.REACTION_STREAM: numbers}
+        streams[rows.ENVIRONMENT_STREAM] = numbers if environments is None else environments
+        for row, keys in streams.items():
+            self.header(row, 4)[:] = seeds.random_words(seed, f"{purpose} {row}", keys, 4).view(float)
 
 
 class Engine:

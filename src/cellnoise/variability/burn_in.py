@@ -20,9 +20,8 @@ from cellnoise.model.expressions import Name
 from cellnoise.runtime import progress
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError
-from cellnoise.runtime.threads import Tick
-from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import knot_spacing
+from cellnoise.simulation.shares import values_at
 from cellnoise.simulation.stationarity import (
     SAMPLES,
     after_switches,
@@ -129,17 +128,9 @@ class _Sampler:
         self.cells = pairs.start(_FIRST_PAIR + numbers, counts)
 
     def through(self, times: Floats) -> Floats:
-        values = np.empty((2, len(self._names), len(self.cells.states) // 2, len(times)))
-
-        def run(share: slice, tick: Tick) -> None:
-            rows = slice(2 * share.start, 2 * share.stop)
-            own = Cells(self.cells.states[rows], self.cells.weights[rows])
-            for stretch, *both in self._pairs.advance(own, times, self._names, tick):
-                values[:, :, share, stretch] = both
-
         with progress.part("Finding the burn-in"):
-            self._pairs.share_out(run, values.shape[2], len(self._names) * len(times))
-        return values
+            values = values_at(self._pairs.engine, self.cells, times, self._names, self._pairs.threads)
+        return np.stack([values[:, ::2], values[:, 1::2]])
 
     def at(self, time: float) -> Floats:
         return self.through(np.array([time]))[..., 0]

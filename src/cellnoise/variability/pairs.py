@@ -5,21 +5,17 @@ meet the same noise, timed events and fixed-period divisions, and fire their own
 share more than that are one cell of a doubled network.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from cellnoise.model.expressions import Expression
 from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.seeds import uniforms
-from cellnoise.runtime.threads import Tick, run_tasks
+from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.engine import Cells, Engine
 from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
+from cellnoise.simulation.shares import Result, share_out
 from cellnoise.variability.reporters import Reporters
-
-Result = TypeVar("Result")
 
 
 class Pairs:
@@ -49,20 +45,12 @@ class Pairs:
         delays = most * uniforms(self.seed, "delay", environments)
         cells.header(OUTPUT_DELAY)[:] = delays.repeat(self.cells_each)
 
-    def advance(
-        self, cells: Cells, times: Floats, formulas: Sequence[Expression], tick: Tick
-    ) -> Iterator[tuple[slice, Floats, Floats]]:
-        """A stretch of `times`, and the values in each pair's two cells over (formula, environment, time)."""
-        for stretch, outputs in self.engine.advance(cells, times, formulas, tick):
-            values = np.array(outputs)
-            yield stretch, values[:, ::2], values[:, 1::2]
-
     def report(self, cells: Cells, times: Floats, tick: Tick) -> Iterator[tuple[slice, Floats, Floats]]:
         """A stretch of `times`, and each reporter's value there over (environment, time)."""
         _, _, first, second = self.reporters
         if second is None:
-            for stretch, (one,), (other,) in self.advance(cells, times, [first], tick):
-                yield stretch, one, other
+            for stretch, (both,) in self.engine.advance(cells, times, [first], tick):
+                yield stretch, both[::2], both[1::2]
         else:
             for stretch, (one, other) in self.engine.advance(cells, times, [first, second], tick):
                 yield stretch, one, other
@@ -71,7 +59,4 @@ class Pairs:
         self, task: Callable[[slice, Tick], Result], environments: int, values: int
     ) -> list[Result]:
         """Run a task on each share of the environments, each of which records so many values."""
-        each = self.cells_each
-        shares = self.engine.split(each * environments, values, self.threads, together=each)
-        tasks = [partial(task, slice(share.start // each, share.stop // each)) for share in shares]
-        return run_tasks("Simulating", tasks, self.threads)
+        return share_out(self.engine, task, environments, values, self.threads, self.cells_each)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -20,12 +19,12 @@ from cellnoise.runtime.checks import Floats, Integers
 from cellnoise.runtime.errors import ConvergenceError, ModelError, located
 from cellnoise.runtime.memory import require_memory
 from cellnoise.runtime.seeds import Seed, resolve_seed
-from cellnoise.runtime.threads import Tick, run_tasks, thread_count
-from cellnoise.simulation.engine import Cells
+from cellnoise.runtime.threads import Tick, thread_count
 from cellnoise.simulation.environments import check_environments, knot_spacing
 from cellnoise.simulation.initial import Population, drawn_counts, starting_counts
 from cellnoise.simulation.kernel import rows
 from cellnoise.simulation.passage import PassageEngine
+from cellnoise.simulation.shares import share_out
 from cellnoise.variability.burn_in import MAX_EVENTS, find_burn_in
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
@@ -151,22 +150,15 @@ class _Run:
         """Carry the waiting cells on, and let go of those that respond."""
         cells, before = self.waiting, self.waiting.fired.sum()
 
-        def carry(share: range, tick: Tick) -> Floats:
-            part = slice(share.start, share.stop)
-            return (
-                self.engine.passage_times(
-                    Cells(cells.states[part], cells.weights[part]), self._burn_in + until, tick
-                )
-                - self._burn_in
-            )
+        def carry(share: slice, tick: Tick) -> Floats:
+            return self.engine.passage_times(cells[share], self._burn_in + until, tick) - self._burn_in
 
-        shares = self.engine.split(len(self.numbers), 1, self._threads)
-        times = np.concatenate(run_tasks(_STAGE, [partial(carry, share) for share in shares], self._threads))
+        times = np.concatenate(share_out(self.engine, carry, len(self.numbers), 1, self._threads))
         self.times[self.numbers] = times
         self.fired += int(cells.fired.sum() - before)
         if (times < math.inf).any():
             left = times == math.inf
-            self.numbers, self.waiting = self.numbers[left], Cells(cells.states[left], cells.weights[left])
+            self.numbers, self.waiting = self.numbers[left], cells[left]
 
 
 def _wait_for_all(run: _Run, latest: float) -> float:

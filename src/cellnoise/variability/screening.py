@@ -6,7 +6,7 @@ bare, each is kept with a chance that rises with its excursions, and is then wei
 """
 
 import math
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from cellnoise.model.expressions import Name
 from cellnoise.model.transforms import unused_name
 from cellnoise.runtime import progress, seeds
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.threads import Tick, run_tasks
+from cellnoise.runtime.threads import Tick
 from cellnoise.simulation.engine import Engine
 from cellnoise.simulation.environments import knot_spacing
+from cellnoise.simulation.shares import share_out
 from cellnoise.variability.pairs import Pairs
 
 _LEAST_SPREAD = 0.1  # the variance of the score, below which runs are too alike to choose among
@@ -49,9 +50,13 @@ class Screen:
         step = min((source.tau for source in self._sources), default=math.inf) / 3
         self._times = np.linspace(start, end, min(2 + math.ceil((end - start) / step), _MOST_SAMPLES))
 
+    @property
+    def is_choosing(self) -> bool:
+        return self._each >= 2
+
     def take(self, count: int) -> tuple[Integers, Floats]:
         """The numbers of the next environments, and their weights."""
-        if self._each < 2:
+        if not self.is_choosing:
             self._seen += count
             return np.arange(self._seen - count, self._seen), np.ones(count)
         while (missing := count - len(self._numbers)) > 0:
@@ -68,10 +73,13 @@ class Screen:
     def _look_at(self, count: int) -> None:
         numbers, threads = self._seen + np.arange(count), self._pairs.threads
         self._seen += count
-        shares = self._engine.split(count, len(self._times) * len(self._engine.model.parameters), threads)
-        tasks = [partial(self._scores, numbers[share.start : share.stop]) for share in shares]
+        values = len(self._times) * len(self._engine.model.parameters)
+
+        def run(share: slice, tick: Tick) -> Floats:
+            return self._scores(numbers[share], tick)
+
         with progress.part("Choosing environments"):
-            scores = np.concatenate(run_tasks("Simulating", tasks, threads))
+            scores = np.concatenate(share_out(self._engine, run, count, values, threads))
         # Half of the chance is the same for all, so that no weight is large whatever the network heeds.
         chances = np.minimum((1 + scores) / (2 * self._each), 1)
         kept = seeds.uniforms(self._pairs.seed, "screening", numbers)[0] < chances

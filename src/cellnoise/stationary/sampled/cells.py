@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from cellnoise.model import Model
 from cellnoise.model.expressions import Name
 from cellnoise.runtime import seeds
 from cellnoise.runtime.checks import Floats, Integers
-from cellnoise.runtime.threads import Tick, run_tasks
 from cellnoise.simulation.engine import Cells, Engine
 from cellnoise.simulation.environments import check_environments
 from cellnoise.simulation.kernel import rows
+from cellnoise.simulation.shares import values_at
 
 
 class Culture:
@@ -25,7 +24,12 @@ class Culture:
         self.schedule, self.engine = schedule_of(model), Engine(model)
         self.moving = [name for name in model.species if name not in model.boundary] or list(model.species)
         self.events = 0  # fired by all its cells so far
+        self.overhead = 0  # other work, in the same unit
         self._cells = self._environments = self._restarts = 0
+
+    @property
+    def work(self) -> int:
+        return self.events + self.overhead
 
     def new_environments(self, count: int) -> Integers:
         self._environments += count
@@ -53,33 +57,14 @@ class Culture:
     def advance(self, cells: Cells, times: Floats, names: Sequence[str]) -> Floats:
         """The values over (name, cell, time)."""
         check_environments(self.model, None, times[-1])
-        formulas, before = [Name(name) for name in names], cells.fired.sum()
-        values = np.empty((len(names), len(cells.states), len(times)))
-
-        def run(share: slice, tick: Tick) -> None:
-            own = Cells(cells.states[share], cells.weights[share])
-            for stretch, outputs in self.engine.advance(own, times, formulas, tick):
-                for row, output in enumerate(outputs):
-                    values[row, share, stretch] = output
-
-        shares = self.engine.split(len(cells.states), len(names) * len(times), self.threads)
-        run_tasks("Simulating", [partial(run, slice(s.start, s.stop)) for s in shares], self.threads)
+        before = cells.fired.sum()
+        values = values_at(self.engine, cells, times, [Name(name) for name in names], self.threads)
         self.events += int(cells.fired.sum() - before)
         return values
 
     def restart(self, cells: Cells, time: float, environments: Integers | None = None) -> None:
-        """Give cells that have reached `time` a fresh future, as they need after a copy or a change.
-
-        A cell's clock rests at its last reaction, and its next draw is known to lead past `time`.
-        """
         self._restarts += 1
-        numbers, purpose = np.arange(len(cells.states)), f"restart {self._restarts}"
-        cells.header(rows.CLOCK)[:] = time
-        cells.header(rows.WAIT)[:] = cells.header(rows.WINDOW_STATE)[:] = 0.0
-        streams = {rows.REACTION_STREAM: numbers}
-        streams[rows.ENVIRONMENT_STREAM] = numbers if environments is None else environments
-        for row, keys in streams.items():
-            cells.header(row, 4)[:] = seeds.random_words(self.seed, f"{purpose} {row}", keys, 4).view(float)
+        cells.restart(time, self.seed, f"restart {self._restarts}", environments)
 
 
 def largest_z(one: Floats, other: Floats) -> tuple[int, float]:

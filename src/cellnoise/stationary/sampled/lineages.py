@@ -16,6 +16,16 @@ from cellnoise.simulation.kernel.rows import OUTPUT_DELAY
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.modes import rising_order
 from cellnoise.stationary.sampled.cells import Culture
+from cellnoise.stationary.sampled.rare import (
+    TEAMS,
+    Excursions,
+    Teams,
+    can_be_weighted,
+    cells_to_meet,
+    from_rest,
+    outlasting,
+    rare_excursions,
+)
 from cellnoise.stationary.sampled.runs import Effort, Runs, as_distribution, measure
 from cellnoise.stationary.sampled.settling import Settled, settle
 
@@ -31,13 +41,16 @@ def sample_lineages(
     culture = Culture(model, seed, threads)
     rare = rare_relaxation_time(model, species)
     found = settle(culture, effort.max_events)
+    if effort.rtol < 1:  # or else only the burn-in is wanted, and it must serve every start
+        found = from_rest(found)
     found = found._replace(burn_in=max(found.burn_in, 2 * rare))
     lineages = _Lineages(culture, found, species, by_age)
-    runs, burn_in = lineages.continued(effort), found.burn_in
-    if runs is None:
-        fewest = _FEWEST_SHORT_RUNS if lineages.is_slow and not found.basins else _FEWEST_CELLS
-        count = int(np.clip(effort.max_events / (2 * burn_in * found.pace), _FEWEST_CELLS, fewest))
-        runs, burn_in = measure(lineages.fresh, count, found, culture, species, effort)
+    kinds = rare_excursions(culture, found, species, effort.rtol)
+    if can_be_weighted(kinds, found) and not lineages.is_slow:
+        teams = Teams(culture, found, kinds[0], effort, lineages.by_clock)
+        runs, burn_in = measure(teams.run, TEAMS, found, culture, species, effort)
+        return as_distribution(runs, species, culture, {"burn_in": burn_in, "teams": len(runs.modes)})
+    runs, burn_in = lineages.plain(kinds, effort)
     details: dict[str, Any] = {"burn_in": burn_in, "cells": len(runs.modes)}
     if found.basins:
         labels = runs.modes.repeat(runs.weights.shape[1])
@@ -58,13 +71,29 @@ class _Lineages:
         self.looks = 2 * int(
             np.clip(found.burn_in * found.pace / _EVENTS_PER_LOOK, *_LOOKS_IN_A_BURN_IN) // 2
         )
+        # A new cell is worth more than a longer run if the environment is slow, or if cells leak away.
+        self.length = 1 if self.is_slow or any(found.left) else _LONG_RUN
+
+    def by_clock(self, clocks: Floats) -> Floats:
+        """The weights of cells that are read at these times."""
+        return 0.5 ** (clocks / _period(self.culture.model) % 1) if self.by_age else np.ones(clocks.shape)
+
+    def plain(self, kinds: list[Excursions], effort: Effort) -> tuple[Runs, float]:
+        """Runs that are enough to meet these excursions, and their burn-in."""
+        if not kinds and (runs := self.continued(effort)):
+            return runs, self.found.burn_in
+        found = outlasting(kinds, self.found)
+        work = found.burn_in * found.pace
+        fewest = _FEWEST_SHORT_RUNS if self.is_slow and not found.basins else _FEWEST_CELLS
+        count = int(np.clip(effort.max_events / (2 * work), _FEWEST_CELLS, fewest))
+        needed = cells_to_meet(kinds, self.length * found.burn_in, (1 + self.length) * work, effort)
+        return measure(self.fresh, max(count, needed), found, self.culture, self.species, effort)
 
     def fresh(self, count: int, burn_in: float) -> Runs:
         """New cells after a burn-in: `count` of them, in each mode if the modes are apart."""
         culture, found = self.culture, self.found
-        # A new cell is worth more than a longer run if the environment is slow, or if cells leak away.
-        length = 1 if self.is_slow or any(found.left) else _LONG_RUN
-        times = culture.schedule.last_switch + burn_in * (1 + np.arange(length * self.looks) / self.looks)
+        looks = np.arange(self.length * self.looks) / self.looks
+        times = culture.schedule.last_switch + burn_in * (1 + looks)
         starts = np.arange(count * (len(found.starts) if found.basins else 1)) % len(found.starts)
         cells = culture.start(culture.new_environments(len(starts)), found.starts[starts])
         return self._watched(cells, times, starts if found.basins else np.zeros_like(starts))
@@ -107,9 +136,7 @@ class _Lineages:
         culture, basins = self.culture, self.found.basins
         recorded = list(dict.fromkeys([*self.species, *(culture.moving if basins else ())]))
         values = culture.advance(cells, times, recorded)
-        weights = np.ones(values.shape[1:])
-        if self.by_age:
-            weights = 0.5 ** ((times + cells.header(OUTPUT_DELAY).T) / _period(culture.model) % 1)
+        weights = self.by_clock(times + cells.header(OUTPUT_DELAY).T)
         if basins:
             weights *= basins.of(values[[recorded.index(name) for name in culture.moving]]) == modes[:, None]
         return Runs(values[: len(self.species)], weights, modes)

@@ -21,6 +21,7 @@ from cellnoise.runtime.errors import ConvergenceError, ModelError
 from cellnoise.stationary.distribution import Distribution
 from cellnoise.stationary.sampled.cells import Culture
 from cellnoise.stationary.sampled.lineages import sample_lineages
+from cellnoise.stationary.sampled.rare import cells_to_meet, from_rest, outlasting, rare_excursions
 from cellnoise.stationary.sampled.runs import Effort, Runs, as_distribution, measure
 from cellnoise.stationary.sampled.settling import Settled, settle
 
@@ -59,7 +60,7 @@ def sample_population(
     culture = Culture(
         model.replace(division=counting, parameters={**model.parameters, tally: 0}), seed, threads
     )
-    found = settle(culture, effort.max_events)
+    found = from_rest(settle(culture, effort.max_events))
     if found.basins:
         raise ModelError(
             "a growing population cannot be sampled when its modes do not exchange cells, since the one that "
@@ -72,11 +73,14 @@ def _by_islands(
     culture: Culture, found: Settled, species: Sequence[str], tally: str, effort: Effort
 ) -> Distribution:
     earlier: Distribution | None = None
+    kinds = rare_excursions(culture, found, species, effort.rtol)
+    found = outlasting(kinds, found)
+    cells = cells_to_meet(kinds, found.burn_in, 2 * found.burn_in * found.pace, effort)
     for size in _SIZES:
         if 2 * found.burn_in * found.pace * size * _ISLANDS > 5 * effort.max_events:
             break
         islands = _Islands(culture, found, [tally, *species], size)
-        runs, burn_in = measure(islands.run, _ISLANDS, found, culture, species, effort)
+        runs, burn_in = measure(islands.run, max(_ISLANDS, cells // size), found, culture, species, effort)
         details = {"burn_in": burn_in, "islands": len(runs.modes), "island_size": size}
         latest = as_distribution(runs, species, culture, details)
         if earlier and all(_agree(earlier, latest, name, effort.rtol) for name in species):

@@ -15,7 +15,7 @@ from cellnoise.stationary.sampled.settling import Settled
 
 _MOST_VALUES = 2e7
 _CHEAP_EVENTS, _CHEAP_SAMPLES = 1e8, 2e5  # worth having at any rtol, since a histogram wants more than a mean
-_LEAST_SPREAD = 0.25  # molecules; a species that is all but absent does not set the effort
+LEAST_SPREAD = 0.25  # molecules; a species that is all but absent does not set the effort
 _MOST_DRIFT = 5.5  # in standard errors
 
 
@@ -30,6 +30,7 @@ class Runs(NamedTuple):
     values: Floats
     weights: Floats  # over (unit, sample); 0 for a cell outside its own mode
     modes: Integers  # of each unit
+    in_time_order: bool = True
 
     def joined(self, other: "Runs") -> "Runs":
         """With the other's units too. The shorter runs are filled out with samples of no weight."""
@@ -41,7 +42,7 @@ class Runs(NamedTuple):
 
         values = np.hstack([filled(self.values), filled(other.values)])
         weights = np.vstack([filled(self.weights), filled(other.weights)])
-        return Runs(values, weights, np.append(self.modes, other.modes))
+        return Runs(values, weights, np.append(self.modes, other.modes), self.in_time_order)
 
     def followed_by(self, later: "Runs") -> "Runs":
         """With later samples of the same units."""
@@ -59,12 +60,12 @@ class Runs(NamedTuple):
                 spread = math.sqrt((weights * gaps**2).sum())
                 for pulls in (gaps, (gaps**2 - spread**2) / (2 * spread)) if spread > 1e-9 else ():
                     error = math.sqrt(((weights * pulls).sum(axis=1) ** 2).sum())
-                    worst = max(worst, error / max(spread, _LEAST_SPREAD))
+                    worst = max(worst, error / max(spread, LEAST_SPREAD))
         return worst
 
     def drifting(self) -> int | None:
         """The row of a name whose mean differs between the two halves of the runs."""
-        for mode in np.unique(self.modes):
+        for mode in np.unique(self.modes) if self.in_time_order else ():
             own = (self.modes == mode) & (self.weights > 0).all(axis=1)
             halves = zip(
                 np.split(self.values[:, own], 2, -1), np.split(self.weights[own], 2, -1), strict=True
@@ -85,11 +86,14 @@ def measure(
 ) -> tuple[Runs, float]:
     """Rounds of `run(count, burn_in)` until the error or the work reaches its limit, and the burn-in used."""
     for burn_in in found.burn_in * np.array([1, 4, 16]):
-        before, count = culture.events, fewest
+        before, count = culture.work, fewest
         with progress.part("Sampling"):
             runs = run(count, burn_in)
         while (drifting := runs.drifting()) is None:
-            spent, size = max(culture.events - before, runs.weights.size), runs.weights.size
+            spent, size = (
+                max(culture.work - before, runs.weights.size),
+                runs.weights.size,
+            )
             cheap = min(_CHEAP_EVENTS / spent, _CHEAP_SAMPLES / size)
             wanted = max(1.1 * (runs.relative_error() / effort.rtol) ** 2, cheap)
             growth = min(wanted, effort.max_events / spent, _MOST_VALUES / runs.values.size)
@@ -98,7 +102,7 @@ def measure(
             more = fewest * math.ceil(count * (min(growth, 16) - 1) / fewest)  # a first guess is rough
             with progress.part("Sampling", 1 / growth, min((count + more) / (count * growth), 1)):
                 runs, count = runs.joined(run(more, burn_in)), count + more
-        if culture.events - before > 2 * effort.max_events:
+        if culture.work - before > 2 * effort.max_events:
             break
     assert drifting is not None
     raise ConvergenceError(

@@ -7,12 +7,13 @@ unless it empties: a short run would otherwise pass off the leak so far as its w
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cellnoise.kinetics.forecast import forecast
-from cellnoise.kinetics.starts import outlook
+from cellnoise.kinetics.starts import Threshold, outlook
 from cellnoise.model import LogNormalOU
 from cellnoise.model.expressions import TIME
 from cellnoise.runtime import progress
@@ -27,7 +28,7 @@ _FEWEST_PAIRS, _MOST_PAIRS = 32, 256
 _CHEAP_EVENTS = 2e7
 _MOST_Z = 5.5  # with the heavy tails of few pairs, a false alarm only costs a doubling
 _MOST_DOUBLINGS = 60
-_GRACE = 5  # times max_events, for cells that have not settled at all
+GRACE = 5  # times max_events, where the alternative is to give no answer
 _CROSSINGS_TO_MIX = 3  # of each cell
 _LEAST_SPREAD = 0.5  # of a Poisson count's square root
 _SUSPECT_COUNT = 1e4
@@ -56,6 +57,14 @@ class Basins(NamedTuple):
         return np.asarray(self.distances(values).argmin(axis=0))
 
 
+class Brink(NamedTuple):
+    """A threshold that parts no modes, and one mode's cells."""
+
+    threshold: Threshold
+    cells: Cells
+    side: float  # their mean, if each is at 1 or -1
+
+
 class Settled(NamedTuple):
     starts: Floats  # over (start, species); NaN stands for the initial state
     burn_in: float
@@ -64,6 +73,8 @@ class Settled(NamedTuple):
     left: tuple[float, ...] = ()  # the share of each mode's cells that were seen outside it
     watched: float = 0.0  # and for how long
     latest: tuple[Floats, ...] = ()  # each mode's cells as they were last seen, over (moving name, cell)
+    brinks: tuple[Brink, ...] = ()
+    clock: float = 0.0  # when their cells were last read
 
 
 def settle(culture: Culture, max_events: float) -> Settled:
@@ -100,7 +111,7 @@ class _Search:
         apart: Settled | None = None
         rises, level = np.zeros(len(self.names)), np.zeros(len(self.names))
         # The modes are located early, when cells have spread out but few have had time to leave.
-        first = self._look(self.span / 4) if self.least_work < 4 * _GRACE * self.max_events else []
+        first = self._look(self.span / 4) if self.least_work < 4 * GRACE * self.max_events else []
         for _ in range(_MOST_DOUBLINGS if first else 0):
             if not (values := self._look(self.span)):
                 break
@@ -110,7 +121,7 @@ class _Search:
                 problem = problem or self._unsettled(values[-1]) or self._apart(values[modes[0]], values[-1])
                 if not problem:
                     starts = self.starts[:-1] if len(self.starts) > 1 else self.starts
-                    return Settled(starts, 1.5 * self.span, self._pace())
+                    return self._with_brinks(Settled(starts, 1.5 * self.span, self._pace()))
             else:
                 sources = [values[start] if start == len(values) - 1 else first[start] for start in modes]
                 basins = Basins.around(sources)
@@ -125,6 +136,7 @@ class _Search:
                     left = tuple(float(gone.mean()) for gone in away)
                     latest = tuple(values[start][..., -1].reshape(len(self.names), -1) for start in modes)
                     apart = apart._replace(left=left, watched=2 * self.span, latest=latest)
+                    apart = self._with_brinks(apart, modes)
                 if apart and not self._may_yet_mix(max(gone.sum() for gone in away)):
                     return apart
                 self._thin()
@@ -142,6 +154,19 @@ class _Search:
             f"that holds it back; if the network is only slow, raise max_events from {self.max_events:g}"
         )
 
+    def _with_brinks(self, found: Settled, modes: Sequence[int] = ()) -> Settled:
+        """modes: the starts that stay apart, if any do."""
+        by_start = np.arange(len(self.cells.states)).reshape(len(self.starts), -1)
+        counts = self.cells.states[:, [self.culture.engine.columns[name] for name in self.later.species]]
+        brinks = []
+        for threshold in self.ahead.thresholds:
+            sides = np.sign((counts - threshold.saddle) @ threshold.normal)[by_start].mean(axis=1)
+            # Cells that began on the rare side may not all have left it, so the most one-sided start is used.
+            starts = list(modes) or [int(abs(sides).argmax())]
+            if not np.ptp(np.sign(sides[starts])):
+                brinks += [Brink(threshold, self.cells[by_start[start]], sides[start]) for start in starts]
+        return found._replace(brinks=tuple(brinks), clock=self.culture.schedule.last_switch + 2 * self.span)
+
     def _work(self, time: float) -> float:
         return max(self.culture.events, time * self.least_pace * len(self.cells.states))
 
@@ -152,7 +177,7 @@ class _Search:
         """Run on to twice the span, in short steps; empty if the work passes its limit on the way."""
         seen = []
         for elapsed in span * (1 + np.arange(1, SAMPLES + 1) / SAMPLES):
-            if self._work(elapsed) > _GRACE * self.max_events:
+            if self._work(elapsed) > GRACE * self.max_events:
                 return []
             time = np.array([self.culture.schedule.last_switch + elapsed])
             seen.append(self.culture.advance(self.cells, time, self.names))
@@ -178,7 +203,7 @@ class _Search:
         if self.culture.events > _CHEAP_EVENTS and self.pairs > _FEWEST_PAIRS:
             fewer = max(self.pairs // 2, _FEWEST_PAIRS)
             kept = np.arange(len(self.cells.states)) // 2 % self.pairs < fewer
-            self.cells, self.pairs = Cells(self.cells.states[kept], self.cells.weights[kept]), fewer
+            self.cells, self.pairs = self.cells[kept], fewer
 
     def _modes(self, first: list[Floats], values: list[Floats]) -> tuple[list[int], bool]:
         """One start for each different outcome, and whether the initial state leads only to the others'."""
