@@ -132,6 +132,23 @@ def test_a_result_is_saved_and_opened(tmp_path, suffix):
     assert cn.load_result(tmp_path / f"memory{suffix}").to_dict() == result.to_dict()
 
 
+def test_the_dataset_has_the_unit_on_its_times():
+    dataset = cn.autocorrelation(BIRTH_DEATH, "X").to_dataset()
+    units = [
+        dataset[name].attrs.get("units") for name in ("lag", "lifetime", "integral_time_stderr", "total")
+    ]
+    assert units == ["$h^$", "$h^$", "$h^$", None]
+
+
+@pytest.mark.slow
+def test_errors_are_honest_with_the_fewer_runs_of_a_dear_model():
+    model = BIRTH_DEATH.with_parameters(k=6000, d=1)
+    runs = [cn.autocorrelation(model, "X", [1], "simulation", rtol=0.05, rng=seed) for seed in range(40)]
+    assert runs[0].details["environments"] == 128
+    scores = [(run.total[0] - math.exp(-1)) / run.stderr.total[0] for run in runs]
+    assert 0.25 < np.mean(np.square(scores)) < 2.5
+
+
 def test_the_plot_shows_the_curves_and_the_lifetime():
     result = cn.autocorrelation(static(10), "X")
     figure = result.plot()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ONE_OVER_E = math.exp(-1)
 CURVES = ("total", "intrinsic", "extrinsic")
 SCALARS = ("mean", "lifetime", "integral_time", "plateau")
+_TIMES = ("lag", "lifetime", "lifetime_stderr", "integral_time", "integral_time_stderr")
 
 
 class Estimates(NamedTuple):
@@ -75,7 +76,10 @@ class Autocorrelation(Plotted):
             for ending, holder in (("", self), ("_stderr", self.stderr))
         }
         attrs = {name: getattr(self, name) for name in ("species", "method", "time_unit", "version")}
-        return xr.Dataset(variables, {"lag": self.lags}, attrs | {"details": json.dumps(self.details)})
+        dataset = xr.Dataset(variables, {"lag": self.lags}, attrs | {"details": json.dumps(self.details)})
+        for name in _TIMES if self.time_unit else ():
+            dataset[name].attrs["units"] = self.time_unit
+        return dataset
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:

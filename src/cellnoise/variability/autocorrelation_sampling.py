@@ -31,7 +31,10 @@ _MOST_VALUES = 2**22  # of each reporter, held at once
 _STEPS = 256  # even lags up to the horizon, after shorter ones that rise by a constant factor
 _OWN_LAGS = np.concatenate([[0], 4 * 2 ** (np.arange(-48, 0) / 3), np.arange(4, _STEPS + 1)]) / _STEPS
 _TAIL = _OWN_LAGS >= 0.75
-_ORIGINS = 32
+_FEWEST_ORIGINS, _MOST_ORIGINS, _MOST_READINGS = 32, 256, 2**17  # in one run
+_EVENTS_PER_ORIGIN = 3000  # of one cell in one horizon; then reading takes about a twentieth of the time
+_CHEAP_EVENTS = 1e5  # likewise
+_SHORT_RUN_ERROR = 0.03  # of the fewest pairs, with origins over one horizon
 _SIGNIFICANT = 5.0  # standard errors
 _FADED = 0.01
 
@@ -54,8 +57,8 @@ def sampled_autocorrelation(
     horizon = max([found.length, schedule.cycle, *(8 * tau for tau in taus if tau < math.inf)])
     events, least = found.events, time_to_meet_excursions(pairs, found, rtol)
     for _ in range(3):
-        run = _Measurement(pairs, schedule, found, horizon, lags, has_static=math.inf in taus)
-        values, errors = run.until(rtol, least)
+        run = _Measurement(pairs, schedule, found, horizon, lags, rtol, has_static=math.inf in taus)
+        values, errors = run.until(least)
         events += run.events
         if run.is_settled(values, errors):
             details = {
@@ -108,6 +111,7 @@ class _Measurement:
         found: BurnIn,
         horizon: float,
         asked: Floats | None,
+        rtol: float,
         has_static: bool,
     ) -> None:
         self._pairs, self._found, self._cycle, self._has_static = pairs, found, schedule.cycle, has_static
@@ -117,18 +121,24 @@ class _Measurement:
         own, asked = horizon * _OWN_LAGS, np.empty(0) if asked is None else asked
         self.lags = np.union1d(own, asked)
         self._own, self.places = self.lags.searchsorted(own), self.lags.searchsorted(asked)
-        # A static source is averaged only by more environments, so its runs are shorter.
-        origins = (1 if has_static else 4) * horizon * np.arange(_ORIGINS) / _ORIGINS
+        # Only more environments average a static source. Other sources' long tails need the full sample.
+        work, self._rtol = found.pace * horizon, rtol
+        is_lean = work > _CHEAP_EVENTS and not pairs.model.noise
+        self._fewest = _FEWEST_STATIC_PAIRS if has_static else _GROUPS if is_lean else _FEWEST_PAIRS
+        span = 1 if has_static or (is_lean and rtol >= _SHORT_RUN_ERROR) else 4
+        # Where runs are dear, more origins cost next to nothing, and help whatever forgets quickly.
+        affordable = min(work / _EVENTS_PER_ORIGIN, _MOST_READINGS / len(self.lags))
+        count = 2 ** int(math.log2(np.clip(affordable, _FEWEST_ORIGINS, _MOST_ORIGINS)))
+        origins = span * horizon * np.arange(count) / count
         self._last_origin = origins[-1]
         self.times, readings = np.unique(np.add.outer(origins, self.lags), return_inverse=True)
-        self._readings = readings.reshape(_ORIGINS, -1)
+        self._readings = readings.reshape(count, -1)
         self._sums = np.zeros((_GROUPS, 3, len(self.lags)))
         self.tally, self._is_all_intrinsic = Tally(centre=found.level), pairs.reporters.are_independent
 
-    def until(self, rtol: float, least: float) -> tuple[Estimates, Estimates]:
+    def until(self, least: float) -> tuple[Estimates, Estimates]:
         """Add pairs until no point of the curves has a standard error above `rtol`, for `least` time."""
-        wanted = _FEWEST_STATIC_PAIRS if self._has_static else _FEWEST_PAIRS
-        wanted = max(wanted, _GROUPS * math.ceil(least / (_GROUPS * self._last_origin)))
+        wanted = max(self._fewest, _GROUPS * math.ceil(least / (_GROUPS * self._last_origin)))
         at_once = _GROUPS * max(_MOST_VALUES // (_GROUPS * len(self.times)), 1)
         while True:
             self._check_reachable(wanted)
@@ -137,7 +147,7 @@ class _Measurement:
                 with progress.part("Measuring", done / wanted, (done + count) / wanted):
                     self._add(count)
             values, errors = self._jackknife()
-            excess = float(np.max(errors[:3])) / rtol
+            excess = float(np.max(errors[:3])) / self._rtol
             if excess <= 1 or self.tally.drift() > _SIGNIFICANT:
                 return values, errors
             self._check_reachable(wanted * excess**2)
@@ -160,8 +170,8 @@ class _Measurement:
         check_environments(self._pairs.model, None, end)
 
     def _add(self, count: int) -> None:
-        pairs, numbers = self._pairs, self.tally.units + np.arange(count)
-        products, at_origins = np.zeros((count, 3, len(self.lags))), np.empty((2, count, _ORIGINS))
+        pairs, numbers, origins = self._pairs, self.tally.units + np.arange(count), len(self._readings)
+        products, at_origins = np.zeros((count, 3, len(self.lags))), np.empty((2, count, origins))
 
         def run(share: slice, tick: Tick) -> int:
             cells = pairs.start(numbers[share], self._found.shortcut)
@@ -179,14 +189,14 @@ class _Measurement:
                 sums[0] += level
                 sums[1] += level * level[0]
                 sums[2] += gap * gap[0]
-            products[share] = sums.transpose(2, 0, 1) / _ORIGINS
+            products[share] = sums.transpose(2, 0, 1) / origins
             return int(cells.fired.sum())
 
         self.events += sum(pairs.share_out(run, count, len(self.times)))
         if not np.isfinite(products).all():
             raise ConvergenceError(f"{pairs.reporters.species} is not always a finite number; check its rule")
         self._sums += products.reshape(-1, *self._sums.shape).sum(axis=0)
-        late = np.where(np.arange(_ORIGINS) < _ORIGINS // 2, -1.0, 1.0)
+        late = np.where(np.arange(origins) < origins // 2, -1.0, 1.0)
         self.tally.add(time_sums(at_origins[0], at_origins[1], late), np.ones(count))
 
     def _jackknife(self) -> tuple[Estimates, Estimates]:

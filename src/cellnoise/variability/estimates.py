@@ -35,6 +35,18 @@ def time_sums(first: Floats, second: Floats, late: Floats) -> Floats:
     return np.array([term.sum(axis=-1) for term in terms])
 
 
+def in_sequence(parts: list[Floats]) -> Floats:
+    """The time sums of runs, from those of their equally long parts."""
+    sums, middle = np.sum(parts, axis=0), (len(parts) - 1) / 2
+    sums[_DRIFT:] = sum(
+        np.sign(place - middle) * np.array([part[_LEVEL], part[_GAP] + part[_PRODUCT]])
+        if place != middle
+        else part[_DRIFT:]
+        for place, part in enumerate(parts)
+    )
+    return np.asarray(sums)
+
+
 @dataclass
 class Tally:
     """Weighted sums over units. Values are measured from `centre`, so that small noise keeps its digits."""

@@ -1,6 +1,7 @@
 """The noise decomposition by simulation: time averages in many independent environments."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from cellnoise.runtime import progress, seeds
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import ConvergenceError
 from cellnoise.runtime.threads import Tick
+from cellnoise.simulation.engine import Cells
 from cellnoise.simulation.environments import check_environments
 from cellnoise.variability.burn_in import BurnIn, find_burn_in
-from cellnoise.variability.estimates import Tally, time_sums
+from cellnoise.variability.estimates import Tally, in_sequence, time_sums
 from cellnoise.variability.excursions import time_to_meet_excursions
 from cellnoise.variability.pairs import Pairs
 from cellnoise.variability.reporters import Reporters
@@ -52,7 +54,7 @@ class _Plan(NamedTuple):
     widening: dict[str, float]
     fast: list[LogNormalOU]  # the sources that change within a run
     is_stationary: bool  # and so the two halves of a run must agree
-    is_pilot: bool  # whose runs could be longer, if it shows that many are needed
+    most_parts: int  # how many times longer its runs could be, if the first round shows that more is needed
 
 
 def decompose_by_simulation(
@@ -140,8 +142,8 @@ def _plan(
         length = _round_up(length / schedule.cycle, 2) * schedule.cycle
     samples = _SAMPLES_PER_BURN_IN * length / burn_in if burn_in else 256
     samples = _round_up(min(max(samples, pace * length / _EVENTS_PER_SAMPLE, 8), _MOST_SAMPLES), 2)
-    is_pilot = not (needed or window or slow) and 2 * length < longest
-    return _Plan(start, length, samples, environments, batch, _widening(slow), fast, not window, is_pilot)
+    most_parts = 1 if needed or window or slow or 2 * length >= longest else int(longest / length)
+    return _Plan(start, length, samples, environments, batch, _widening(slow), fast, not window, most_parts)
 
 
 def _widening(slow: list[Static | LogNormalOU]) -> dict[str, float]:
@@ -164,7 +166,9 @@ class _Measurement:
             Tally(found.level, plan.is_stationary and pairs.reporters.are_independent),
             0,
         )
-        self._counts = found.shortcut
+        self._counts, self._first_plan = found.shortcut, plan
+        self._first_cells: dict[int, Cells] = {}  # by the place of each share, while they may be run on
+        self._parts: list[Floats] = []  # their time sums
         self.reporters = np.empty((0, 2))
         end = plan.start + plan.length
         self._screen = Screen(pairs, plan.fast, plan.start, end, 2 * found.pace * end, plan.environments)
@@ -188,20 +192,26 @@ class _Measurement:
             if self.drifts():
                 break
             if not effort.duration:
-                wanted = max(self._needed(effort.rtol), math.ceil(least / self.plan.length))
-                first_guess = first_guess or wanted
-            if self.plan.is_pilot and wanted > _WORTH_LENGTHENING * self.plan.environments and not done:
+                wanted = self._needed(effort.rtol, least)
+                while self._first_cells and wanted > count and len(self._parts) < self.plan.most_parts:
+                    self._check_reachable(wanted, wanted, effort)
+                    self._run_on(wanted / count)
+                    wanted = self._needed(effort.rtol, least)
+                first_guess, self._first_cells = first_guess or wanted, {}
+            # Screened environments were chosen for one stretch of time, so longer runs must begin anew.
+            may_restart = self.plan.most_parts > 1 and self._screen.is_choosing and not done
+            if may_restart and wanted > _WORTH_LENGTHENING * self.plan.environments:
                 return wanted * self.plan.length
             self._check_reachable(wanted, first_guess, effort)
         return None
 
-    def _needed(self, rtol: float) -> int:
-        values, errors = self.tally.estimates()
+    def _needed(self, rtol: float, least: float) -> int:
+        (values, errors), fewest = self.tally.estimates(), math.ceil(least / self.plan.length)
         if values.total <= 0 or max(errors[1:]) <= rtol * values.total:
-            return self.tally.units
+            return max(self.tally.units, fewest)
         # The allowance for skewness fades as runs are added, so a guess that kept it would overshoot.
         excess = max(self.tally.estimates(allow_for_skewness=False)[1][1:]) / (rtol * values.total)
-        return math.ceil(max(1.1 * excess**2, 1.2) * self.tally.units)
+        return max(math.ceil(max(1.1 * excess**2, 1.2) * self.tally.units), fewest)
 
     def _check_reachable(self, wanted: int, first_guess: float, effort: Effort) -> None:
         events = self.events / self.tally.units * wanted
@@ -220,30 +230,59 @@ class _Measurement:
     def _add(self, count: int) -> None:
         pairs, plan = self._pairs, self.plan
         numbers, weights = self._screen.take(count)
-        spacing = plan.length / plan.samples
-        times = plan.start + spacing * np.arange(plan.samples)
+        may_run_on = plan.most_parts > 1 and not self._screen.is_choosing and not self.tally.units
+
+        def started(share: slice) -> Cells:
+            cells = pairs.start(numbers[share], self._counts, plan.widening)
+            weights[share] *= cells.weights[:: pairs.cells_each]
+            # So that nothing periodic is in step with the samples.
+            pairs.stagger(cells, numbers[share], plan.length / plan.samples)
+            if may_run_on:
+                self._first_cells[share.start] = cells
+            return cells
+
+        sums, kept = self._watch(started, count, plan, plan.start)
+        self._parts = [sums] if may_run_on else []
+        self.tally.add(sums, weights)
+        if len(self.reporters) < _PAIRS_KEPT:
+            self.reporters = np.concatenate([self.reporters, self._fair_sample(kept, weights)])[:_PAIRS_KEPT]
+
+    def _run_on(self, factor: float) -> None:
+        """Lengthen the first round's runs by about this factor, which spares new ones their burn-in."""
+        first, count, done = self._first_plan, self.tally.units, len(self._parts)
+        parts = min(max(round(factor * done), done + 1), first.most_parts)
+        check_environments(self._pairs.model, None, first.start + parts * first.length)
+        for part in range(done, parts):
+            with progress.part("Measuring", part / parts, (part + 1) / parts):
+                start = first.start + part * first.length
+                sums, _ = self._watch(lambda share: self._first_cells[share.start], count, first, start)
+            self._parts.append(sums)
+        self.plan = first._replace(length=parts * first.length, samples=parts * first.samples)
+        self.tally = Tally(self.tally.centre, self.tally.all_intrinsic)
+        self.tally.add(in_sequence(self._parts), np.ones(count))
+
+    def _watch(
+        self, cells_of: Callable[[slice], Cells], count: int, plan: _Plan, start: float
+    ) -> tuple[Floats, Floats]:
+        """Each pair's time sums from `start` on, and some of its values."""
+        times, centre = start + plan.length / plan.samples * np.arange(plan.samples), self.tally.centre
         late = np.where(np.arange(plan.samples) < plan.samples // 2, -1.0, 1.0)
         kept_times = np.unique(np.linspace(0, plan.samples - 1, math.ceil(_PAIRS_KEPT / count)).astype(int))
         sums, kept = np.zeros((6, count)), np.empty((count, len(kept_times), 2))
 
         def run(share: slice, tick: Tick) -> int:
-            cells = pairs.start(numbers[share], self._counts, plan.widening)
-            weights[share] *= cells.weights[:: pairs.cells_each]
-            pairs.stagger(cells, numbers[share], spacing)  # so nothing periodic is in step with the samples
-            for stretch, first, second in pairs.report(cells, times, tick):
-                sums[:, share] += time_sums(
-                    first - self.tally.centre, second - self.tally.centre, late[stretch]
-                )
+            cells = cells_of(share)
+            before = cells.fired.sum()
+            for stretch, first, second in self._pairs.report(cells, times, tick):
+                sums[:, share] += time_sums(first - centre, second - centre, late[stretch])
                 here = (kept_times >= stretch.start) & (kept_times < stretch.stop)
                 kept[share, here] = np.stack([first, second], axis=-1)[:, kept_times[here] - stretch.start]
-            return int(cells.fired.sum())
+            return int(cells.fired.sum() - before)
 
-        self.events += sum(pairs.share_out(run, count, plan.samples))
+        self.events += sum(self._pairs.share_out(run, count, plan.samples))
         if not np.isfinite(sums).all():
             raise ConvergenceError(f"{self._species} is not always a finite number; check its rule")
-        self.tally.add(sums, weights)
-        if len(self.reporters) < _PAIRS_KEPT:
-            self.reporters = np.concatenate([self.reporters, self._fair_sample(kept, weights)])[:_PAIRS_KEPT]
+        return sums, kept
 
     def _fair_sample(self, kept: Floats, weights: Floats) -> Floats:
         """Pairs of values as an experiment would meet them, with the widening undone by rejection."""
