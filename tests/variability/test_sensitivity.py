@@ -21,8 +21,21 @@ def of_gene():
     return cn.sensitivity(GENE, "P", cv=1, tau=1000, pairs=True)
 
 
+def test_the_printed_ranking_shows_ties():
+    def trial(square, error):
+        return cn.NoiseDecomposition("X", Figures(1, 1, square, 1 + square), Figures(0, 0, error, error), "")
+
+    # The baseline's large error is common to all, and so ties none of them.
+    squares = {"a": 0.5, "b": 0.30, "c": 0.28, "d": 0.26, "e": -0.001, "f": -0.02}
+    trials = {Probe((name,)): trial(square, 0.01) for name, square in squares.items()}
+    lines = repr(tabulate(trial(0, 0.1), trials, {"cv": 1, "tau": 1})).splitlines()
+    assert [line.split()[0] for line in lines[2:8]] == ["1", "2-3", "2-4", "3-4", "5-6", "5-6"]
+    assert "is a tie" in lines[-1]
+
+
 def test_the_gene_matches_the_reference_values(of_gene):
     assert of_gene.ranking == ["v1", "v0", "d0", "d1", "k0", "k1"]
+    assert "is a tie" not in repr(of_gene)
     expected = [0.3702, 0.3158, 0.4920, 0.4110, 0.4956, 0.3821]
     assert of_gene["extrinsic"].values == pytest.approx(expected, abs=1e-4)
     with_v0 = of_gene["shared"].sel(parameter="v0")

@@ -22,6 +22,7 @@ COMBINATIONS = ("independent", "shared")
 
 _ROUNDING = 1e-12  # of the total η²: less added noise than this is none
 _LEAST_Z = 3  # standard errors by which a ratio's denominator must be above 0
+_TIED = 2  # standard errors of a difference
 
 
 class Probe(NamedTuple):
@@ -90,19 +91,40 @@ class NoiseSensitivity(Plotted):
             **self.table.attrs
         )
 
+    def _ranks(self) -> list[str]:
+        """The places that each parameter of `ranking` could hold, given the errors."""
+        ranked = self.table.sel(parameter=self.ranking)
+        added = ranked["added"].values
+        # The baseline's error is the same in all, so only each trial's own can part two of them.
+        noise, error = ranked["extrinsic"].values, ranked["extrinsic_stderr"].values
+        own = error * np.maximum(2 * noise, error)  # of η², undoing `NoiseDecomposition.stderr`
+        doubt = _TIED * np.hypot.outer(own, own) + 1e-9 * abs(np.add.outer(added, added))
+        is_above = np.subtract.outer(added, added) > doubt
+        best, worst = 1 + is_above.sum(axis=0), np.isfinite(added).sum() - is_above.sum(axis=1)
+        return [
+            "-" if math.isnan(value) else f"{first}" if first == last else f"{first}-{last}"
+            for value, first, last in zip(added, best, worst, strict=True)
+        ]
+
     def __repr__(self) -> str:
         ranked = self.table.sel(parameter=self.ranking)
         columns = ("added", *Figures._fields)
-        rows = [["", "added η²", *Figures._fields, "method"]]
+        ranks = self._ranks()
+        rows = [["rank", "", "added η²", *Figures._fields, "method"]]
         for place, name in enumerate(self.ranking):
             cells = [
                 with_error(ranked[c].values[place], ranked[f"{c}_stderr"].values[place]) for c in columns
             ]
-            rows.append([name, *cells, str(ranked["method"].values[place])])
+            rows.append([ranks[place], name, *cells, str(ranked["method"].values[place])])
         given = [
             with_error(self[f"baseline_{c}"].item(), self[f"baseline_{c}_stderr"].item()) for c in columns[1:]
         ]
-        lines = [self.title, *aligned([*rows, ["(none)", "", *given, ""]])]
+        lines = [self.title, *aligned([*rows, ["", "(none)", "", *given, ""]])]
+        if any("-" in rank[1:] for rank in ranks):
+            lines.append(
+                f"A range of ranks is a tie: added η² differs by at most {_TIED} standard errors"
+                + "; a lower rtol may part them" * bool((self["added_stderr"] > 0).any())
+            )
         for kind in COMBINATIONS if self.has_pairs else ():
             matrix = ranked.sel(partner=self.ranking)
             entries = zip(self.ranking, matrix[kind].values, matrix[f"{kind}_stderr"].values, strict=True)
