@@ -32,7 +32,7 @@ def scores(dist, exact):
 
 
 def test_a_seldom_visited_state_has_its_weight():
-    dist = cn.steady_state(SWITCH, "simulation", rng=1)
+    dist = cn.steady_state(SWITCH, "simulation", rtol=0.015, rng=1)
     assert abs(scores(dist, cn.steady_state(SWITCH))).max() < 5
     assert dist.stderr("X > 25") < 0.1 * dist.probability("X > 25")
 
