@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from cellnoise.runtime import progress, seeds
+from cellnoise.runtime.blas import one_blas_thread
 from cellnoise.runtime.errors import CellNoiseError
 from cellnoise.runtime.threads import Tick, run_tasks
 
@@ -40,6 +41,7 @@ def attempt(work: Callable[[], Result]) -> Result | Exception:
         return error
 
 
+@one_blas_thread()
 def attempt_each(
     stage: str, work: Callable[[Item, int], Result], items: Sequence[Item], threads: int
 ) -> list[Result | Exception]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from cellnoise.runtime import checks
+from cellnoise.runtime.blas import one_blas_thread
 from cellnoise.runtime.errors import ModelError
 from cellnoise.stationary.exact import coarse
 from cellnoise.stationary.exact.chain import Chain, Solution
@@ -44,6 +45,7 @@ class ChainSolver:
         """Drop the states, so that the next solve starts afresh."""
         self._last = None
 
+    @one_blas_thread()
     def solve(self, chain: Chain) -> Solution:
         last, self._last = self._last, None  # an error or an interruption may leave its set half grown
         if last and self._carry_over(last, chain):
