@@ -61,4 +61,5 @@ def counted(count: int, noun: str) -> str:
 
 def rounded(value: float) -> str:
     """Three digits for a sentence, with no exponent on a count of molecules."""
-    return f"{float(f'{value:.3g}'):,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    value = float(f"{value:.3g}")
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
