@@ -12,6 +12,9 @@ def run():
     plain, shared = gene(), ["M", "P"]
     variants = {
         "timed event": plain.replace(events=[cn.Event("time >= 50000", set={"v0": 0.14})]),
+        "ten timed doses": plain.replace(
+            events=[cn.Event(f"time >= {9000 * (n + 1)}", set={"v0": 0.07 * (1 + n % 2)}) for n in range(10)]
+        ),
         "event at P > 1500": plain.replace(events=[cn.Event("P > 1500", set={"P": 750})]),
         "division every 1800 s": plain.replace(division=cn.Division(period=1800, partition=shared)),
         "division at a rate": plain.replace(division=cn.Division(rate="1/1800", partition=shared)),
