@@ -209,3 +209,24 @@ def test_an_absurd_number_of_cells_gets_a_message():
     result = CliRunner().invoke(app, "simulate gene --until 1 --cells 1e308", catch_exceptions=False)
     assert result.exit_code == 1
     assert "--cells must be at most" in result.stderr
+
+
+@pytest.mark.parametrize("analysis", [cn.decompose_noise, cn.steady_state])
+def test_a_tolerance_that_no_run_could_reach_is_refused(analysis):
+    with pytest.raises(cn.CellNoiseError, match="rtol must be at least"):
+        analysis(cn.example("gene"), species="P", method="simulation", rtol=1e-320)
+
+
+def test_a_background_whose_square_overflows_is_refused():
+    with pytest.raises(cn.CellNoiseError, match="background must be at most"):
+        cn.decompose_reporters(np.arange(30), np.arange(30), background=1e308)
+
+
+def test_a_mean_whose_square_overflows_is_refused():
+    with pytest.raises(cn.CellNoiseError, match="cannot be solved"):
+        cn.decompose_noise(cn.example("gene").with_parameters(v0=1e300), "P", method="moments")
+
+
+def test_a_runaway_rate_that_overflows_is_refused():
+    with pytest.raises(cn.ModelError, match="no stationary distribution"):
+        cn.steady_state(cn.Model("-> A; 1e290*(1 + A)"))
