@@ -77,6 +77,16 @@ def test_the_gain_and_the_background_are_found_together(sd, start):
     assert result.parameters == pytest.approx({"k": COUNTS.mean(), "gain": 20, "background": 100}, rel=0.03)
 
 
+@pytest.mark.parametrize("sd", [3, 6])
+@pytest.mark.parametrize("start", [(8 / 3, 60, 300, 18), (24, 20 / 3, 33, 18)])
+def test_a_free_width_does_not_hide_the_teeth(sd, start):
+    light = 20 * COUNTS[:500] + np.random.default_rng(2).normal(100, sd, 500)
+    free = dict(zip(("k", "gain", "background", "background_sd"), start, strict=True))
+    result = cn.fit(GENE, light, free=free, readout=cn.Readout(), starts=1)
+    assert result.parameters["gain"] == pytest.approx(20, rel=0.05)
+    assert result.parameters["background_sd"] == pytest.approx(sd, rel=0.2)
+
+
 def test_each_samples_own_background_is_moved_to_its_tooth():
     noise = np.random.default_rng(1).normal(0, 4, len(COUNTS))
     data = [cn.Condition(20 * COUNTS + noise + level, label=str(level)) for level in (100, 130)]
@@ -100,6 +110,20 @@ def test_a_few_hundred_cells_do_not_fix_the_gain_by_chance_ripples():
         light = 100 * counts * rng.lognormal(0, 0.03, 500) + rng.normal(200, 40, 500)
         low, high = cn.fit(bursty, light, species="M", free=free, readout=readout, rng=seed).intervals["gain"]
         held += low < 100 < high
+    assert held >= stats.binom.ppf(1e-6, 20, 0.95)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sd", [3, 6, 8])
+def test_the_gains_interval_holds_with_the_whole_readout_free(sd):
+    truth, held = {"k": 8, "gain": 20, "background": 100, "background_sd": sd}, 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        light = 20 * rng.poisson(8, 500) + rng.normal(100, sd, 500)
+        free = {name: value * 3.0 ** rng.choice([-1, 1]) for name, value in truth.items()}
+        result = cn.fit(GENE, light, free=free, readout=cn.Readout(), rng=seed)
+        assert result.quality == "good"
+        held += result.intervals["gain"][0] < 20 < result.intervals["gain"][1]
     assert held >= stats.binom.ppf(1e-6, 20, 0.95)
 
 

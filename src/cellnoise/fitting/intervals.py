@@ -32,19 +32,19 @@ def findings(
     best, rise, unknowns = minima[0], RISE * dispersion, likelihood.unknowns.each
     # Data that do not show single molecules fit ever more and dimmer ones alike, at ever dearer solves.
     most = max(_MANY_MOLECULES, 2 * likelihood.molecules(best.point))
-    end_of = partial(profile_end, likelihood.problem, is_dear=lambda at: likelihood.molecules(at) > most)
-    smooth = [one for one in blurred(likelihood, best) if one.cost < best.cost + _CHANCE * dispersion]
+    end_of = partial(profile_end, is_dear=lambda at: likelihood.molecules(at) > most)
+    smooth = [pair for pair in blurred(likelihood, best) if pair[1].cost < best.cost + _CHANCE * dispersion]
     intervals, undetermined = {}, []
     for at, one in enumerate(unknowns):
         likelihood.stage = f"Finding the interval of {one.label}"
-        low, high = (end_of(best, at, side, rise, strict=strict) for side in (-1, 1))
-        for rival in smooth:
-            lowest, highest = (end_of(rival, at, side, rise, strict=False) for side in (-1, 1))
+        low, high = (end_of(likelihood.problem, best, at, side, rise, strict=strict) for side in (-1, 1))
+        for problem, rival in smooth:
+            lowest, highest = (end_of(problem, rival, at, side, rise, strict=False) for side in (-1, 1))
             low, high = min(low, lowest), max(high, highest)
         for rival in minima[1:]:
             if (room := rise + best.cost - rival.cost) > 0 and not low <= rival.point[at] <= high:
                 side = 1 if rival.point[at] > high else -1
-                end = end_of(rival, at, side, room, strict=False)
+                end = end_of(likelihood.problem, rival, at, side, room, strict=False)
                 low, high = min(low, end), max(high, end)
         intervals[one.label] = one.value(low), one.value(high)
         if one.coordinate(intervals[one.label][1]) - one.coordinate(intervals[one.label][0]) > _WIDEST:

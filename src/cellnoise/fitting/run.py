@@ -13,7 +13,7 @@ from cellnoise.fitting.preparing import likelihood_of
 from cellnoise.fitting.quality import deviance_test
 from cellnoise.fitting.readout import Readout
 from cellnoise.fitting.result import Fit, FittedSample
-from cellnoise.fitting.search import agreeing, confirmed, is_lost, search
+from cellnoise.fitting.search import agreeing, confirmed, is_lost, search, with_rivals
 from cellnoise.model import Model
 from cellnoise.model.parser import Formula
 from cellnoise.runtime import checks
@@ -81,7 +81,8 @@ def fit(
                 found = findings(likelihood, minima, test.dispersion, strict=attempt < _RESTARTS)
             break
         except LowerPoint as lower:
-            minima.insert(0, confirmed(likelihood, minimise(likelihood.problem, lower.point)))
+            better = confirmed(likelihood, minimise(likelihood.problem, lower.point))
+            minima = with_rivals(likelihood, [better, *minima])
 
     best, unknowns = minima[0], likelihood.unknowns.each
     samples = {

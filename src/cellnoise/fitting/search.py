@@ -53,10 +53,15 @@ def search(likelihood: Likelihood, wanted: int | None, seed: int, workers: Worke
     from_starts, tried = minima, len(minima) + len(failures)
     if tried > 1:
         likelihood.forget()
-    for reached in () if is_cramped else respaced(likelihood, minima[0]):
+    return Search(minima if is_cramped else with_rivals(likelihood, minima), from_starts, tried, is_cramped)
+
+
+def with_rivals(likelihood: Likelihood, minima: list[Minimum]) -> list[Minimum]:
+    """With those on other teeth than the first's."""
+    for reached in respaced(likelihood, minima[0]):
         with suppress(CellNoiseError):  # one that cannot be confirmed must not cost the fit in hand
             minima = _ranked(likelihood, minima, reached)
-    return Search(list(minima), from_starts, tried, is_cramped)
+    return minima
 
 
 def _ranked(likelihood: Likelihood, minima: list[Minimum], new: Minimum) -> list[Minimum]:
