@@ -23,6 +23,7 @@ def read(folder, **columns):
         ({"A": DOSES}, ["A=1", "A=4"]),
         ({"A (µg/ml)": DOSES, "A (%)": 5}, ["A=1", "A=4"]),
         ({"label": DOSES}, ["1", "4"]),
+        ({"label": None, "A": DOSES}, ["A=1", "A=4"]),
         ({"A": DOSES, "field": np.arange(200) // 25}, ["A=1", "A=4"]),
         ({"label": np.repeat(["ko", "wt"], 100)}, ["ko", "wt"]),
         ({"label": np.repeat(["ko", "wt"], 100), "A": DOSES}, ["ko A=1", "wt A=4"]),
@@ -138,3 +139,19 @@ def test_any_column_can_name_the_conditions(tmp_path, heading):
     assert [c.label for c in cn.read_conditions(tmp_path / "cells.csv", [], "M", label="dose")] == ["1", "4"]
     with pytest.raises(cn.CellNoiseError, match="unknown column 'strain'"):
         cn.read_conditions(tmp_path / "cells.csv", [], "M", label="strain")
+
+
+def test_a_chosen_label_counts_in_any_order(tmp_path):
+    order, file = np.random.default_rng(1).permutation(200), tmp_path / "cells.csv"
+    table = pd.DataFrame({"M": COUNTS, "label": DOSES, "A": DOSES / 2}).iloc[order]
+    table.to_csv(file, index=False)
+    low, high = cn.read_conditions(file, [], "M", label="label")
+    assert [low.values.values.sum(), high.values.values.sum()] == [COUNTS[:100].sum(), COUNTS[100:].sum()]
+    assert [one.settings for one in cn.read_conditions(file, ["A"], "M", label="A")] == [{"A": 0.5}, {"A": 2}]
+    with pytest.raises(cn.CellNoiseError, match="differ with column 'label'"):
+        cn.read_conditions(file, [], "M")
+
+
+def test_a_cell_without_a_label_is_named(tmp_path):
+    with pytest.raises(cn.CellNoiseError, match="row 3 has nothing in column 'label'"):
+        read(tmp_path, label=["wt", None] + ["wt"] * 198)

@@ -52,6 +52,9 @@ def pairs(table):
         "CFP;YFP\n1.234,5;20\n2,25;30\n-3,5;45\n",
         'CFP,YFP\n"1 234,5",20\n"2,25",30\n"-3,5",45\n',
         '"CFP" "YFP"\n"1" 1234.5 20\n"2" 2.25 30\n"3" -3.5 45\n'.replace(" ", "\t"),
+        "CFP,YFP,medium\n1234.5,20,YPD\n2.25,30,SD\n-3.5,45,SC\n",
+        "CFP,YFP,strain\n1234.5,20,wt\n2.25,30,ko; 1\n-3.5,45,ko; 2\n",
+        'Day 2\nstrain,CFP,YFP\n"a|b",1234.5,20\n"a|b",2.25,30\n"a|c",-3.5,45\n',
         ",CFP,YFP\n0,1234.5,20\n1,2.25,30\n2,-3.5,45\n",
     ],
 )
@@ -123,6 +126,7 @@ def test_a_mark_that_shows_late_is_found(read):
         ("CFP,YFP\nTrue,1\nFalse,2\n", "row 2 has 'True'"),
         ("CFP,CFP,YFP\n1,2,3\n", "columns 1, 2 are all named 'CFP'"),
         ("id,CFP,YFP\na,1,2\nb,3,4\nTotal,4,6\n", "row 4 is a summary"),
+        (" ,Label,CFP\n1,a,1\n2,a,3\n3,Mean,2\n4,SD,1\n5,Min,1\n6,Max,3\n", "row 4 is a summary"),
         ("CFP,YPF\n1,2\n", "unknown column 'YFP'; did you mean"),
         ("CFP,YFP\n", "no rows"),
         ("\n", "empty"),

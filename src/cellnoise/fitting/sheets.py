@@ -58,7 +58,10 @@ def read_conditions(
         if not (files or on) or (channel and _headed(table, channel)):
             measured = _measured(table, channel, "; a sample sheet needs a column 'file' or 'on'")
             given = _settings(table, _setting_columns(table, settings, {measured}))
-            parts = _split(table, measured, given, None if labels == measured else labels, prepare)
+            if label and labels == measured:
+                raise CellNoiseError(f"column {labels!r} is the measured one; take labels from another")
+            labels = None if labels == measured else labels
+            parts = _split(table, measured, given, labels, prepare, is_chosen=bool(label))
             parts[0].label = parts[0].label or path.stem
             return parts
         columns = _setting_columns(table, settings, {files, on, cells, labels})
@@ -135,9 +138,15 @@ def _settings(table: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
 
 
 def _split(
-    table: pd.DataFrame, column: str, given: pd.DataFrame, labels: str | None, prepare: Prepare | None
+    table: pd.DataFrame,
+    column: str,
+    given: pd.DataFrame,
+    labels: str | None,
+    prepare: Prepare | None,
+    *,
+    is_chosen: bool,
 ) -> list[Condition]:
-    """A condition for each label and set of settings."""
+    """A condition for each label and set of settings. Labels that the user has chosen always count."""
     values = pd.Series(numeric_column(table, column, missing=True), table.index, name=column)
     for name in given:
         if len(table) >= FEWEST_CELLS and not _names_groups(given[name]):
@@ -146,12 +155,11 @@ def _split(
                 "rename it if it is no setting"
             )
     keys = [given[name] for name in given]
-    if labels and _names_groups(table[labels]):
-        names = table[labels].fillna("unlabelled").str.normalize("NFKC")
-        # Imaging tools call each cell's own number its label. Those do not run in blocks, as doses do.
-        if _runs_in_blocks(names) or not table[labels].dropna().str.isdigit().all():
-            keys.append(names)
-    _refuse_mixtures(table.drop(columns=column), values, keys)
+    if labels and (is_chosen or _are_conditions(table[labels])):
+        if (empty := table[labels].isna()).any():
+            raise CellNoiseError(f"row {empty.idxmax()} has nothing in column {labels!r}; label every row")
+        keys.append(table[labels].str.normalize("NFKC"))
+    _refuse_mixtures(table.drop(columns=column), values, keys, labels)
     conditions = []
     for key, rows in given.groupby(keys) if keys else [((), given)]:
         cells = prepare(read_flow(table.loc[rows.index])).channel(column) if prepare else values[rows.index]
@@ -163,6 +171,13 @@ def _split(
     return conditions
 
 
+def _are_conditions(labels: "pd.Series[Any]") -> bool:
+    """Imaging tools call each cell's own number its label. Those do not run in blocks, as doses do."""
+    if labels.isna().all() or not _names_groups(labels):
+        return False
+    return _runs_in_blocks(labels) or not labels.dropna().str.isdigit().all()
+
+
 def _names_groups(column: "pd.Series[Any]") -> bool:
     return bool(column.value_counts().median() >= FEWEST_CELLS or column.nunique() <= len(column) / _A_GROUP)
 
@@ -171,14 +186,16 @@ def _runs_in_blocks(column: "pd.Series[Any]") -> bool:
     return bool((column != column.shift()).sum() * _A_GROUP <= len(column))
 
 
-def _refuse_mixtures(others: pd.DataFrame, values: "pd.Series[float]", keys: list[Any]) -> None:
+def _refuse_mixtures(
+    others: pd.DataFrame, values: "pd.Series[float]", keys: list[Any], labels: str | None
+) -> None:
     """A misnamed column of doses or strains would pool samples. It runs in blocks, whose cells differ."""
     ranks = values.rank()
     if keys:
         ranks -= ranks.groupby(keys).transform("mean")
     samples = ranks.groupby(keys).ngroups if keys else 1
     for name, column in others.items():
-        if not (_runs_in_blocks(column) and ranks.var() > 0):
+        if not ((name == labels or _runs_in_blocks(column)) and ranks.var() > 0):
             continue
         groups = ranks.groupby([*keys, column], observed=True)
         share, freedom = groups.transform("mean").var() / ranks.var(), groups.ngroups - samples

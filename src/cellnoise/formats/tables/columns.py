@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cellnoise.formats.tables.numerals import is_number, parse, parse_all
+from cellnoise.formats.tables.numerals import decimal_mark, is_number, parse, parse_all
 from cellnoise.measurements.channel import loosely
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError, listing, located, unknown
@@ -48,6 +48,7 @@ def numbers_in(column: "pd.Series[Any]", *, missing: bool) -> Floats:
 def _from_text(column: "pd.Series[str]", mark: str | None) -> Floats:
     codes, distinct = pd.factorize(column)
     texts = [*(str(cell).strip() for cell in distinct.tolist()), ""]  # the last for code -1, an empty cell
+    mark = mark or decimal_mark(texts)  # a column read as labels had no say in the table's
     if numbers := parse_all(texts, mark):
         return np.array(numbers)[codes]
     code, text = next((code, text) for code, text in enumerate(texts) if text and parse(text, mark) is None)

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 
 from cellnoise.formats.tables.numerals import MISSING, is_number
 from cellnoise.runtime.errors import CellNoiseError
@@ -76,7 +76,7 @@ def _split(content: bytes) -> tuple[str, list[Row]]:
             rows = _rows(content, separator)
             data = _lower_half(rows)
             splits = 2 * sum(len(row) > 1 for row in data) > len(data)
-            if splits and not (separator == "," and _one_column_with_commas(list(filter(any, rows)))):
+            if splits and not _is_within_cells(separator, rows, content):
                 return separator, rows
     rows = _rows(content, "\t")
     cells = [row[0] for row in _lower_half(rows)]
@@ -84,6 +84,18 @@ def _split(content: bytes) -> tuple[str, list[Row]]:
     if spaced and not all(map(is_number, cells)):  # as 1 234 is
         return " ", _rows(content, " ")
     return "\t", rows
+
+
+def _is_within_cells(separator: str, rows: list[Row], content: bytes) -> bool:
+    """Commas may be decimal marks. Other marks may be in labels, if commas alone split the header."""
+    if separator == ",":
+        return _one_column_with_commas(list(filter(any, rows)))
+    if all(len(row) > 1 for row in rows if any(row)):
+        return False
+    names, *body = list(dropwhile(lambda row: len(row) < 2, filter(any, _rows(content, ",")))) or [[]]
+    is_header = not any(separator in name or is_number(name) for name in names)
+    has_numbers = any(is_number(cell) for row in body for cell in row)
+    return is_header and has_numbers and all(len(row) == len(names) for row in body)
 
 
 def _one_column_with_commas(rows: list[Row]) -> bool:

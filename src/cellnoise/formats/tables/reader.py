@@ -24,7 +24,9 @@ TableSource = PathLike | pd.DataFrame
 MOST_CELLS = 200_000_000
 
 _MANY_COLUMNS = 100
-_SUMMARY = re.compile(r"(grand )?totals?:?|(sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median):?", re.IGNORECASE)
+_SPREAD = re.compile(r"(sd|stdev):?", re.IGNORECASE)  # only in the table's corner, since SD is a medium too
+_MOST_SUMMARIES = 8
 _NO_MARK = "\x01"  # leaves fractions as text, until all rows have been seen
 _NOT_TEXT = "this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx"
 
@@ -179,9 +181,12 @@ def _tidy(
 
 def _refuse_summary(table: pd.DataFrame) -> None:
     """A total or a mean under the data would otherwise count as one more cell."""
-    labels = table.iloc[:, 0]
-    last = labels.iloc[-1]
-    if isinstance(last, str) and _SUMMARY.fullmatch(last) and (labels == last).sum() == 1:
-        raise CellNoiseError(
-            f"row {labels.index[-1]} is a summary ({last!r}); delete it, or rename it if it is data"
-        )
+    for place in [at for at, kind in enumerate(table.dtypes) if kind.kind == "O"]:
+        labels = table.iloc[:, place]
+        for row, word in labels.tail(_MOST_SUMMARIES).items():  # as ImageJ's Mean, SD, Min and Max
+            is_corner = place == 0 and row == labels.index[-1]
+            is_summary = _SUMMARY.fullmatch(str(word)) or (is_corner and _SPREAD.fullmatch(str(word)))
+            if is_summary and (labels == word).sum() == 1:
+                raise CellNoiseError(
+                    f"row {row} is a summary ({word!r}); delete all such rows, or rename it if it is data"
+                )
