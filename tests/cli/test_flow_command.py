@@ -64,3 +64,15 @@ def test_several_files_give_a_table(flow):
     assert table["events"].values.tolist() == [1000, 500]
     assert "25.00% ON" in text
     assert "a.fcs" in flow("off.csv --channel FL2", 1).output
+
+
+def test_a_saved_table_prints_and_draws_as_it_did(flow, run):
+    Path("b.fcs").write_bytes(Path("a.fcs").read_bytes())
+    text = flow("b.fcs --channel FL1 --gate FSC=1:500 --method valley --out on.csv --plot first.png").stdout
+    assert run("show on.csv --plot second.png").stdout == text
+    assert Path("first.png").read_bytes() == Path("second.png").read_bytes()
+    assert len(Path("on.csv").read_text().splitlines()) == 3
+    table = cn.load_result("on.csv")
+    assert table["gated_out"].values.tolist() == [500, 500]
+    assert cn.plot(table.sel(file="b.fcs")).axes[0].get_xlabel() == "b.fcs\n50.0% ON"
+    cn.plot(table.assign_coords(file=["a", "caf\udce9"])).savefig("name.svg")  # a name that is not UTF-8

@@ -14,12 +14,22 @@ import cellnoise as cn
         "simulate gene --until 2000 --cells 20 --summary",
         "sweep gene --species P --over d1=1e-4,2e-4",
         "switching toggle",
+        "noise gene --species P",
+        "sensitivity gene --species P --parameters v0",
+        "response gene M>0 --cells 20",
     ],
 )
 def test_a_saved_result_prints_as_it_did_and_converts(run, line):
     printed = run(f"{line} --out first.nc").stdout
     assert run("show first.nc --out second.csv").stdout == printed
     assert json.loads(run("show second.csv --json").stdout) == json.loads(run("show first.nc --json").stdout)
+
+
+def test_saved_reporters_keep_their_cautions(run):
+    Path("cells.csv").write_text("CFP,YFP\n" + "".join(f"{n},{99 - n}\n" for n in range(10, 90, 2)) + "5,\n")
+    printed = run("reporters cells.csv --resamples 200 --out noise.json").stdout
+    assert "anticorrelated" in printed
+    assert run("show noise.json").stdout == printed
 
 
 def test_runs_that_were_cut_in_python_are_shown_and_drawn(run):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
@@ -63,15 +63,9 @@ def flow(
                 values = reading.channel(sample, channel)
                 found = cn.on_fraction(values, method, components=components, threshold=threshold, rng=seed)
             series[str(file)] = found
-    return output.deliver(found) if len(files) == 1 else _deliver_series(series, output)
+    if len(files) == 1:
+        return output.deliver(found)
 
-
-def _deliver_series(series: dict[str, cn.MeasuredOnFraction], output: Output) -> None:
     from cellnoise.measurements.on_fraction_series import series_dataset, series_text
 
-    def figure(_: object) -> Any:
-        from cellnoise.plots.flow import plot_on_fractions
-
-        return plot_on_fractions(series)
-
-    output.deliver(series_dataset(series), lambda _: series_text(series), figure=figure)
+    return output.deliver(series_dataset(series), series_text)

@@ -68,8 +68,8 @@ class Output:
 
         try:
             self._write(result, figure)
-        except CellNoiseError:
-            show()  # a full disk should not cost the figures and the seed as well
+        except Exception:
+            show()  # a full disk or a failed plot should not cost the figures and the seed as well
             raise
         show()
 

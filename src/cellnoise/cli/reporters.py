@@ -16,6 +16,7 @@ from cellnoise.cli.measurements import TableOptions
 from cellnoise.cli.options import flag, option
 from cellnoise.cli.progress_bar import progress_bar
 from cellnoise.cli.report import ReportedOutput
+from cellnoise.cli.summaries import reporters_summary
 from cellnoise.runtime.errors import CellNoiseError, listing, located
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def reporters(
             rng=output.rng,
             executor=scheduler,
         )
-    output.deliver(result, _summary)
+    output.deliver(result, reporters_summary)
 
 
 def _channels(table: pd.DataFrame, given: list[str]) -> list[str]:
@@ -91,13 +92,3 @@ def _may_be_reporter(name: str, column: pd.Series[Any]) -> bool:
     if column.dtype.kind in "if":
         return bool(column.notna().any() and (column.diff().iloc[1:] != 1).any())
     return any(is_number(str(cell)) for cell in column)
-
-
-def _summary(result: cn.NoiseDecomposition) -> str:
-    details = result.details
-    lines = [repr(result), "{cells:,} cells, {resamples:,} resamples, seed {seed}".format(**details)]
-    if details["incomplete"]:
-        lines.append(f"Left out for lack of a value: {details['incomplete']:,}")
-    if result.squared_limits and result.squared_limits[1].extrinsic < 0:
-        lines.append("The reporters are anticorrelated, so they are not the independent copies assumed.")
-    return "\n".join(lines)

@@ -12,6 +12,7 @@ from cellnoise.cli.models import ModelOptions
 from cellnoise.cli.options import option
 from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.summaries import response_summary
 
 
 def response(
@@ -37,4 +38,4 @@ def response(
         result = cn.response_times(
             model.build(), condition, until=until, cells=cells, initial=initial, rng=seed, threads=threads
         )
-    output.deliver(result, lambda result: f"{result}\nseed {result.seed}, events {result.events:,}")
+    output.deliver(result, response_summary)

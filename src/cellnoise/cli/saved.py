@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
 
 import cellnoise as cn
-from cellnoise.cli import options
+from cellnoise.cli import options, summaries
 from cellnoise.cli.entries import items
 from cellnoise.cli.options import option
 from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
-from cellnoise.cli.summaries import runs_summary
+from cellnoise.plots.kinds import kind_of
 from cellnoise.runtime.errors import CellNoiseError
+
+_SUMMARIES: dict[str, Callable[[Any], str]] = {
+    "Autocorrelation": summaries.with_facts,
+    "NoiseDecomposition": summaries.with_facts,
+    "NoiseSensitivity": summaries.sensitivity_summary,
+    "ResponseTimes": summaries.response_summary,
+}
 
 
 def show(
@@ -59,13 +67,25 @@ def compare(
 
 
 def _summary(result: Any) -> str:
-    """A Dataset that was cut or made in Python may lack what the commands' summaries need."""
-    about, dims = getattr(result, "attrs", {}), set(getattr(result, "dims", ()))
+    """As its command printed it, with the seed and any caution."""
+    kind = kind_of(result)
+    if kind == "NoiseDecomposition" and "incomplete" in result.details:
+        return summaries.reporters_summary(result)
+    return _dataset_summary(result) if kind == "Dataset" else _SUMMARIES.get(kind, str)(result)
+
+
+def _dataset_summary(result: Any) -> str:
+    """One that was cut or made in Python may lack what the commands' summaries need."""
+    about, dims = result.attrs, set(result.dims)
     if "swept" in about and "failure" in result:
         from cellnoise.sweeps.summary import summary
 
         return summary(result)
+    if "log10_histogram" in result:
+        from cellnoise.measurements.on_fraction_series import series_text
+
+        return series_text(result)
     is_whole = dims == {"cell", "time"} or (dims == {"statistic", "time"} and result.sizes["statistic"] == 4)
     if is_whole and "method" in about and all(part.ndim == 2 and part.size for part in result.values()):
-        return runs_summary(result.transpose(..., "time"))
+        return summaries.runs_summary(result.transpose(..., "time"))
     return str(result)

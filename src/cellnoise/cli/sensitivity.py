@@ -11,6 +11,7 @@ from cellnoise.cli.models import ModelOptions, one_species
 from cellnoise.cli.options import flag, option
 from cellnoise.cli.output import Output
 from cellnoise.cli.progress_bar import progress_bar
+from cellnoise.cli.summaries import sensitivity_summary
 
 
 def sensitivity(
@@ -50,4 +51,4 @@ def sensitivity(
             rng=seed,
             threads=threads,
         )
-    output.deliver(result, lambda result: f"{result}\nseed {result.table.attrs['seed']}")
+    output.deliver(result, sensitivity_summary)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import xarray as xr
 
-    from cellnoise import Autocorrelation, NoiseDecomposition
+    from cellnoise import Autocorrelation, NoiseDecomposition, NoiseSensitivity, ResponseTimes
 
 _MOST_ROWS = 20
 
@@ -26,6 +26,24 @@ def facts(details: Mapping[str, object]) -> str:
         for key, value in details.items()
         if isinstance(value, int | float)
     )
+
+
+def reporters_summary(result: NoiseDecomposition) -> str:
+    details = result.details
+    lines = [repr(result), "{cells:,} cells, {resamples:,} resamples, seed {seed}".format(**details)]
+    if details["incomplete"]:
+        lines.append(f"Left out for lack of a value: {details['incomplete']:,}")
+    if result.squared_limits and result.squared_limits[1].extrinsic < 0:
+        lines.append("The reporters are anticorrelated, so they are not the independent copies assumed.")
+    return "\n".join(lines)
+
+
+def response_summary(result: ResponseTimes) -> str:
+    return f"{result}\nseed {result.seed}, events {result.events:,}"
+
+
+def sensitivity_summary(result: NoiseSensitivity) -> str:
+    return f"{result}\nseed {result.table.attrs['seed']}"
 
 
 def runs_summary(runs: xr.Dataset) -> str:

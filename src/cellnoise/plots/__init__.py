@@ -34,6 +34,7 @@ _PLOTS = {
     "Tracks": "tracks.plot_tracks",
     "TwoStateFit": "landscapes.plot_two_state",
     "WaitingTimes": "landscapes.plot_rates",
+    "table of ON fractions": "flow.plot_on_fractions",
 }
 
 
@@ -61,11 +62,13 @@ def plot(
         result, kind = result.to_dataset(name=result.name or "value"), "Dataset"
     if kind == "Dataset" and "swept" in result.attrs:
         return _draw("sweeps.plot_sweep", result, species, figure)
+    if kind == "Dataset" and "log10_histogram" in result:
+        kind = "table of ON fractions"
     if kind == "Dataset":
         return _draw("runs.plot_runs", result, species, cells, figure)
     if species is not None:
         raise CellNoiseError(
-            f"only runs, a sweep or a Distribution take species, got {type(result).__name__}"
+            f"only runs, a sweep or a Distribution take species, got {kind or type(result).__name__}"
         )
     points = result if isinstance(result, list | tuple) and not kind else [result]
     if all(kind_of(point) == "FixedPoint" for point in points):

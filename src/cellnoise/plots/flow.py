@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -10,7 +11,7 @@ from cellnoise.estimation.histograms import Histogram
 from cellnoise.measurements.channel import Channel, describe_counts
 from cellnoise.measurements.flow import FlowSample
 from cellnoise.measurements.on_fraction_result import MeasuredOnFraction
-from cellnoise.measurements.on_fraction_series import Series
+from cellnoise.measurements.on_fraction_series import series_of
 from cellnoise.plots import style
 from cellnoise.runtime.errors import CellNoiseError
 
@@ -64,10 +65,11 @@ def plot_on_fraction(result: MeasuredOnFraction, figure: Figure | None) -> Figur
     return style.title(figure, f"{result.channel}: {result.verdict}")
 
 
-def plot_on_fractions(series: Series) -> Figure:
+def plot_on_fractions(table: xr.Dataset, figure: Figure | None) -> Figure:
     """A panel for each sample, all on one scale."""
+    series = series_of(table)
     shown = list(series.items())[:_MOST_PANELS]
-    figure, panels = style.panels(None, len(shown), _COLUMNS, 3, 2.3)
+    figure, panels = style.panels(figure, len(shown), _COLUMNS, 3, 2.3)
     edges = np.concatenate([result.histogram.edges for _, result in shown])
     for axes, (name, result) in zip(panels, shown, strict=True):
         _draw(axes, result.histogram, math.inf if result.unimodal else result.threshold)

@@ -119,6 +119,7 @@ def first(shown: int, total: int, noun: str = "") -> str:
 
 def shortened(text: str, letters: int) -> str:
     """The middle goes, since long names often differ only at their ends."""
+    text = text.encode(errors="replace").decode()  # no font can draw a file name's bytes that are not UTF-8
     return text if len(text) <= letters else f"{text[: (letters - 1) // 2]}…{text[-(letters // 2) :]}"
 
 
