@@ -100,6 +100,19 @@ def test_an_ambiguous_number_is_never_guessed(read, text):
     assert [numeric_column(read(text, decimal=mark), "a")[0] for mark in ",."] == [1.234, 1234]
 
 
+@pytest.mark.parametrize(
+    "rows", ["985\t1\n" * 400 + "1.175\t1\n", "1.175\t1\n" * 400 + "985\t1\n"], ids=["up", "down"]
+)
+def test_points_beside_whole_hundreds_may_be_thousands(read, rows):
+    with pytest.raises(cn.CellNoiseError, match=r"'1\.175'.*decimal="):
+        numeric_column(read("a\tb\n" + rows), "a")
+    assert set(read("a\tb\n" + rows, decimal=",")["a"]) == {985, 1175}
+
+
+def test_three_decimals_beside_a_column_of_hundreds_are_decimals(read):
+    assert read("area\tmean\n985\t1.175\n640\t23.100\n")["mean"].tolist() == [1.175, 23.1]
+
+
 def test_one_mistyped_mark_does_not_make_thousands(read):
     with pytest.raises(cn.CellNoiseError, match="decimal="):
         numeric_column(read("a\tb\n" + "1.234\t5\n" * 20 + "1.125\t5,5\n"), "a")

@@ -18,6 +18,7 @@ def _pattern(mark: str) -> re.Pattern[str]:
 
 _PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
 _EITHER = re.compile("|".join(pattern.pattern for pattern in _PATTERNS.values()))
+_HUNDREDS = re.compile(r"^[-+−]?[1-9][0-9]{2}$", re.MULTILINE)
 _TO_PLAIN = {mark: str.maketrans(f"{mark}−", ".-", other + _GROUPING) for mark, other in OTHER_MARK.items()}
 
 
@@ -58,3 +59,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         if proofs[mark] - proofs[other] > doubts[other] / 4:
             return mark
     return None
+
+
+def suits_points(column: list[str]) -> bool:
+    """Whether 1.234 can be taken at its word: not beside a comma, nor beside 985, where it may be 1234."""
+    text = "\n".join(column)
+    return "," not in text and not ("." in text and _HUNDREDS.search(text))

@@ -89,7 +89,7 @@ def _read(
     labels = _places(names, text)
     sample = (cell for row in layout.sample for at, cell in enumerate(row) if at not in labels)
     first = list(islice(sample, 5000))
-    mark, read_by = (mark, mark) if mark else _mark_from_sample(first, layout.separator, content)
+    mark, read_by = (mark, mark) if mark else _mark_from_sample(first, layout.separator)
     if width * len(content) > MOST_CELLS < width * (content.count(b"\n") or content.count(b"\r")):
         raise CellNoiseError(f"the table has more than the limit of {MOST_CELLS:,} cells; split it")
     table = pd.read_csv(
@@ -117,17 +117,16 @@ def _read(
                 raise _too_many_values(filled[place].idxmax())
         table = table.loc[:, ~table.columns.isin(list(compress(unnamed, ~used)))]
     units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit}
-    return _tidy(table, names, mark, labels, units)
+    # Semicolons come from places where 1.234 may well be a thousand.
+    return _tidy(table, names, mark, labels, units, trusts_points=layout.separator != ";")
 
 
-def _mark_from_sample(cells: list[str], separator: str, content: bytes) -> tuple[str | None, str]:
+def _mark_from_sample(cells: list[str], separator: str) -> tuple[str | None, str]:
     """The decimal mark if the first rows settle it, and the one for pandas to read by."""
     if mark := numerals.decimal_mark(cells):
         return mark, mark
-    # Semicolons come from places where 1.234 may be a thousand; elsewhere a point is taken at its word.
     numbers = "".join(filter(numerals.is_number, cells))
-    has_later_commas = separator != "," and b"," in content and re.search(rb",(?<=[0-9],)[0-9]", content)
-    if separator == ";" or "," in numbers or (has_later_commas and "." not in numbers):
+    if separator != "," or "," in numbers:
         return None, _NO_MARK
     return "." if "." in numbers else None, "."
 
@@ -145,7 +144,13 @@ def _names(given: list[str], width: int) -> list[str]:
 
 
 def _tidy(
-    table: pd.DataFrame, names: list[str], mark: str | None, labels: set[int], units: dict[str, str]
+    table: pd.DataFrame,
+    names: list[str],
+    mark: str | None,
+    labels: set[int],
+    units: dict[str, str],
+    *,
+    trusts_points: bool = False,
 ) -> pd.DataFrame:
     """Trim text, drop blank rows, and convert numbers that pandas could not, such as 1,234.5."""
     # For each column of text: its distinct cells, and which of them each row has. The last is the empty one.
@@ -159,6 +164,8 @@ def _tidy(
     numeric = {p for p in texts if p not in labels and all(map(numerals.is_number, filter(None, texts[p])))}
     if mark is None:
         mark = numerals.decimal_mark(chain(*(np.array(texts[p], object)[codes[p]] for p in numeric)))
+    if mark is None and trusts_points and numeric and all(numerals.suits_points(texts[p]) for p in numeric):
+        mark = "."
     for place, cells in texts.items():
         if place in numeric and (numbers := numerals.parse_all(cells, mark)):
             table[place] = np.array(numbers)[codes[place]]
