@@ -51,6 +51,7 @@ def test_a_swept_correlation_ends_in_cancellation():
     [
         "noise.on,noise.cv,noise.tau\nd0,1,10000\nk0,2,1000\n",
         "\ufeffnoise.on;noise.cv;noise.tau\r\nd0;1,0;10000\r\nk0;2,0;1000\r\n\r\n",
+        "Noise.On,NOISE.CV,Noise.Tau\nd0,1,10000\nk0,2,1000\n",
     ],
 )
 def test_a_file_has_a_row_for_each_point(tmp_path, text):
@@ -59,6 +60,29 @@ def test_a_file_has_a_row_for_each_point(tmp_path, text):
     assert table["extrinsic"].dims == ("point",)
     assert table["noise.on"].values.tolist() == ["d0", "k0"]
     assert table["extrinsic"].values == pytest.approx([0.8070, 0.5488], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("d1,d1\n1,2\n", "columns 1, 2 are all named 'd1'"),
+        ("d1,D1\n1,2\n", "unknown name to sweep 'D1'"),
+        ("d1;v1\n1;2\n2;1,500\n", "row 3 has '1,500', which may have decimals or thousands"),
+        ("d1,v1\n1,2\n2,3\n3,x\n", "row 4 has 'x'"),
+    ],
+)
+def test_an_unclear_table_is_refused(tmp_path, text, message):
+    (path := tmp_path / "points.csv").write_text(text)
+    with pytest.raises(cn.CellNoiseError, match=message):
+        noise(GENE, path)
+
+
+def test_a_heading_that_could_mean_two_names_must_be_exact():
+    model = cn.Model("-> X; kon + Kon", {"kon": 1, "Kon": 10})
+    table = cn.sweep(lambda model: dict(model.parameters), model, pd.DataFrame({"Kon": [20]}))
+    assert table["kon"].values.tolist() == [1]
+    with pytest.raises(cn.CellNoiseError, match="unknown name to sweep 'KON'"):
+        cn.sweep(len, model, pd.DataFrame({"KON": [20]}))
 
 
 def test_other_sources_stay_and_derived_parameters_follow():

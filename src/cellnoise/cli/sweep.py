@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import cellnoise as cn
 from cellnoise.cli import options
 from cellnoise.cli.entries import items, pairs, spaced
+from cellnoise.cli.measurements import TableOptions
 from cellnoise.cli.models import ModelOptions
 from cellnoise.cli.options import count, option
 from cellnoise.cli.output import DatasetFile, DatasetOutput
@@ -67,6 +68,7 @@ def sweep(
         list[str] | None, option("NAME=VALUE", "Any other argument, as in rtol=0.02. Repeatable.", "--with")
     ] = None,
     model: ModelOptions,
+    layout: TableOptions,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
@@ -113,7 +115,7 @@ def sweep(
         result = cn.sweep(
             function,
             output.build(model),
-            table or grid,
+            cn.read_table(table, **asdict(layout)) if table else grid,
             rng=output.seed,
             threads=threads,
             executor=scheduler,

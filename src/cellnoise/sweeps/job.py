@@ -14,7 +14,7 @@ from cellnoise.simulation.program import varying
 from cellnoise.stationary.start import simulate
 from cellnoise.sweeps.points import Points
 from cellnoise.sweeps.records import Record, record_of
-from cellnoise.sweeps.variants import Variants
+from cellnoise.sweeps.variants import Variants, sweepable
 
 _SUPPLIED = ("rng", "threads")  # by the sweep, to an analysis that takes them
 
@@ -35,8 +35,10 @@ class Job:
             for name, entry in list(signature.parameters.items())[1:]
             if entry.kind in (entry.POSITIONAL_OR_KEYWORD, entry.KEYWORD_ONLY)
         ]
-        self.analysis, self.points, self.arguments = analysis, points, arguments
-        self.variants = Variants(model, points, [name for name in named if name not in _SUPPLIED])
+        free = [name for name in named if name not in _SUPPLIED]
+        self.analysis, self.arguments = analysis, arguments
+        self.points = points.spelt_as(sweepable(model, free))
+        self.variants = Variants(model, self.points, free)
         self.seeds = own_seeds(seed, "sweep", len(points))
         self._supplied = [name for name in _SUPPLIED if name in named]
         derived = [name for name in model.start_formulas if name in model.parameters]

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import os
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cellnoise.measurements.channel import loosely
 from cellnoise.runtime.errors import CellNoiseError, located
 
 MAX_POINTS = 10**7
@@ -43,6 +45,18 @@ class Points:
         places: Any = np.unravel_index(numbers, self.shape) if self.is_grid else [numbers] * len(self.values)
         return Points({name: v[at] for (name, v), at in zip(self.values.items(), places, strict=True)}, False)
 
+    def spelt_as(self, known: Collection[str]) -> Points:
+        """The points with a table's headings in the letter case of the one known name that each can mean."""
+        spellings = defaultdict(set)
+        for name in known:
+            spellings[loosely(name)].add(name)
+        values: dict[str, NDArray[Any]] = {}
+        for name, column in self.values.items():
+            meant = spellings[loosely(name)]
+            is_clear = not self.is_grid and len(meant) == 1 and meant.isdisjoint([*self.values, *values])
+            values[meant.pop() if is_clear else name] = column
+        return Points(values, self.is_grid)
+
 
 def described(point: Mapping[str, Any]) -> str:
     """A point in words, for messages."""
@@ -56,10 +70,7 @@ def points_of(over: Any) -> Points:
     import pandas as pd
 
     if isinstance(over, str | os.PathLike | pd.DataFrame):
-        from cellnoise.formats.tables import read_table
-
-        table = read_table(over)
-        given, is_grid = {name: table[name].tolist() for name in table.columns}, False
+        given, is_grid = _columns_of(over), False
     elif isinstance(over, Mapping):
         given, is_grid = dict(over), True
     else:
@@ -77,6 +88,18 @@ def points_of(over: Any) -> Points:
         remedy = "; to pair the lists up and not cross them, pass a DataFrame" * is_grid
         raise CellNoiseError(f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}{remedy}")
     return points
+
+
+def _columns_of(source: Any) -> dict[str, list[Any]]:
+    from cellnoise.formats.tables import find_column, numeric_column, read_table
+    from cellnoise.formats.tables.numerals import is_number
+
+    table, columns = read_table(source), {}
+    for name in table.columns:
+        column = table[find_column(table, name)]  # which refuses a name that stands twice
+        has_numbers_as_text = column.dtype.kind == "O" and any(map(is_number, column.dropna().unique()))
+        columns[name] = (numeric_column(table, name) if has_numbers_as_text else column).tolist()
+    return columns
 
 
 def _column(entries: Any, *, distinct: bool) -> NDArray[Any]:

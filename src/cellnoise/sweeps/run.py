@@ -58,8 +58,9 @@ def sweep(
     A point that fails is NaN, with the reason in `table["failure"]` and the count in `attrs["failed"]`.
     """
     check_model(model)
-    points, seed, local = points_of(over), seed_for(checkpoint, rng), thread_count(threads)
-    job = Job(analysis, model, points, arguments, seed)
+    seed, local = seed_for(checkpoint, rng), thread_count(threads)
+    job = Job(analysis, model, points_of(over), arguments, seed)
+    points = job.points
     if executor is None and checkpoint is None:
         outcomes = _outcomes(job, partial(_work, job, threads=local))
     else:

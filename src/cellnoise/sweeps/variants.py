@@ -60,9 +60,7 @@ class Variants:
         elif name in model.rules:
             raise ModelError(f"{name!r} is set by the rule {model.rules[name]}; sweep a parameter in it")
         else:
-            owners = [ONLY_SOURCE, *(model.parameters if setting else ())]
-            settings = [f"{owner}.{setting}" for owner in owners for setting in _SETTINGS]
-            known = [*model.parameters, *model.species, *settings, *arguments]
+            known = sweepable(model, arguments, of_each_parameter=bool(setting))
             raise ModelError(unknown("name to sweep", name, known))
 
     def _source(self, owner: str) -> LogNormalOU | str:
@@ -102,6 +100,13 @@ class Variants:
                     f"{names['correlation']} would have no effect, since the source acts on one parameter; "
                     "put one source on several"
                 )
+
+
+def sweepable(model: Model, arguments: Collection[str], *, of_each_parameter: bool = True) -> list[str]:
+    """The names that can be swept. Each parameter's own noise settings can be left out, for a short list."""
+    owners = [ONLY_SOURCE, *(model.parameters if of_each_parameter else ())]
+    settings = [f"{owner}.{setting}" for owner in owners for setting in _SETTINGS]
+    return [*model.parameters, *model.species, *settings, *arguments]
 
 
 def _claim(names: dict[str, str], target: str, name: str) -> None:
