@@ -11,6 +11,7 @@ import numpy as np
 from cellnoise.kinetics.conservation import conservation
 from cellnoise.kinetics.dilution import MEAN_LOSS, dilution
 from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points
+from cellnoise.kinetics.orbits import states_on_cycles
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.model import LogNormalOU, Model, Series, Static
 from cellnoise.model.expressions import TIME, Name
@@ -35,13 +36,14 @@ class Threshold(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    stable_states: list[Floats]  # whole counts, with the initial state's conserved totals
+    stable_states: list[Floats]  # whole counts in each mode, with the initial state's conserved totals
     relaxation_time: float | None  # the slowest, where the rate equations tell the whole story
     pace: float  # reactions in unit time at the stable states, where that time is known; else 0
     first_wait: float  # the mean time to a cell's first reaction
     rare_relaxation_time: float = 0.0  # the slowest in rare, lasting environments that add to the variance
     traps: tuple[Floats, ...] = ()  # unstable states that cells can enter but never leave, such as extinction
     thresholds: tuple[Threshold, ...] = ()  # where the relaxation time is known
+    has_cycle: bool = False  # among the stable states
 
 
 def outlook(model: Model, species: str | None = None) -> Outlook:
@@ -54,17 +56,18 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
     first_wait = 1 / total if 0 < total < math.inf else 1.0
 
     stable = [point for point in stable if max(point.state.values(), default=0) < _MOST_MOLECULES]
-    targets = list(stable)
+    cycles = states_on_cycles(equations, found)
+    targets = [point.amounts for point in stable] + cycles
     for unusual in _unusual_values(model):  # the network may be a switch in only some environments
         if len(points := _stable_points(model, typical | unusual)) > max(len(stable), 1):
-            targets += points
-    nearest = (nearest_counts(equations, point.amounts) for point in targets[:_MOST_STARTS])
+            targets += [point.amounts for point in points]
+    nearest = (nearest_counts(equations, target) for target in targets[:_MOST_STARTS])
     states = [state for state in nearest if state is not None]
     traps = () if species else tuple(_traps(model, equations, found, start))
 
     decays = [-float(value.real) for point in stable for value in point.eigenvalues]
     if not decays or model.events or any(TIME.name in law.names for law in model.laws):
-        return Outlook(states, None, 0.0, first_wait, traps=traps)
+        return Outlook(states, None, 0.0, first_wait, traps=traps, has_cycle=bool(cycles))
     relaxation_time, rare = 1 / min(decays), 0.0
     for source in model.noise:
         if species is None:
@@ -75,7 +78,7 @@ def outlook(model: Model, species: str | None = None) -> Outlook:
             rare = max(rare, min(_relaxation_in_tails(model, species, source), source.tau / 3))
     pace = equations.rates([point.amounts for point in stable]).sum(axis=-1).mean()
     thresholds = tuple(islice(_thresholds(equations, found), _MOST_THRESHOLDS))
-    return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps, thresholds)
+    return Outlook(states, relaxation_time, float(pace), first_wait, rare, traps, thresholds, bool(cycles))
 
 
 def rare_relaxation_time(model: Model, species: Sequence[str]) -> float:

@@ -1,7 +1,7 @@
 """How long cells take to forget where they began.
 
-The two reporters of a pair start apart: one in the model's initial state, the other at a stable fixed
-point. Their difference is free of the extrinsic noise, however slow that is, so it shows the network's
+The two reporters of a pair start apart: one in the model's initial state, the other in a mode of the rate
+equations. Their difference is free of the extrinsic noise, however slow that is, so it shows the network's
 own memory. The run is doubled in length until that difference, in every species, has lost both its mean
 and its autocorrelation. A switch that is stuck, or a population that grows for ever, never gets there.
 
@@ -98,6 +98,10 @@ def _search(pairs: Pairs, species: str, schedule: Schedule, max_events: float) -
             problem = lasting_difference(names, values, _MOST_CORRELATION)
             is_fading = bool(problem)
             problem = problem or difference_in_mean(names, values, groups)
+        if not problem and len(starts) > 1:  # a limit cycle may have the mean of a stable state inside it
+            deviations = abs(values - values.mean(axis=(0, 2, 3), keepdims=True))
+            if difference_in_mean(names, deviations, groups):
+                problem = "cells started in different states keep different spreads"
         if not problem:
             fired = np.concatenate([scouts.cells.fired, others.cells.fired])
             is_dear = len(starts) == 1 and fired[::2].sum() > 4 * fired[1::2].sum()

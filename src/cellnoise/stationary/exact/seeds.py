@@ -9,6 +9,7 @@ import numpy as np
 
 from cellnoise.kinetics.fixed_points import FixedPoint, find_fixed_points, fixed_points_of_each
 from cellnoise.kinetics.linear_noise import linearised
+from cellnoise.kinetics.orbits import states_on_cycles
 from cellnoise.kinetics.rates import RateEquations
 from cellnoise.kinetics.starts import diluted_equations, nearest_counts
 from cellnoise.model import Model
@@ -36,7 +37,7 @@ def surveys(models: Sequence[Model]) -> list[Survey]:
 
 
 def seeded(chain: Chain, model: Model, max_states: float, survey: Survey | None = None) -> Chain:
-    """The chain with a seed at each stable state, centre of oscillation and reachable extinction."""
+    """The chain with a seed at each stable state, limit cycle or its centre, and reachable extinction."""
     initial = np.array(list(model.initial.values()), dtype=np.int64)
     equations, points = survey or surveys([model])[0]
     points = [point for point in points if max(point.state.values()) < _LARGEST_COUNT]
@@ -48,16 +49,17 @@ def seeded(chain: Chain, model: Model, max_states: float, survey: Survey | None 
     seeds: dict[tuple[int, ...], Floats] = {}
     sure = True  # that the initial state has no bearing on the result
     forgets_start = settles and equations.first_order and not model.division
+    places = [(amounts, np.sqrt(amounts), True) for amounts in states_on_cycles(equations, points)]
     for point, (width, _) in zip(points, spreads, strict=True):
         amounts = point.amounts
-        repelling = (point.eigenvalues.real > 0).sum()  # one for a point between two modes, more in a cycle
-        if settles and not (point.stable or repelling > 1 or (amounts == 0).any()):
-            continue
+        repelling = int((point.eigenvalues.real > 0).sum())  # one between two modes, more in a cycle
+        if not settles or point.stable or repelling > 1 or (amounts == 0).any():
+            places.append((amounts, width, point.stable or (settles and repelling > 1 and all(amounts))))
+    for amounts, width, holds_mode in places:
         if (counts := nearest_counts(equations, amounts)) is None:
             continue
         seed: Integers = counts.astype(np.int64)
         found = reaches(chain, initial, seed)
-        holds_mode = point.stable or (settles and repelling > 1 and amounts.all())
         if found or (holds_mode and not chain.population):
             seeds[tuple(seed)] = width
             sure = sure and found and (forgets_start or reaches(chain, seed, initial))

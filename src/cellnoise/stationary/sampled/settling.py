@@ -82,6 +82,13 @@ def settle(culture: Culture, max_events: float) -> Settled:
         return _Search(culture, max_events).run()
 
 
+def _nearest(early: list[Floats], settled: Floats) -> int:
+    """The start whose cells were soonest spread as the settled ones are."""
+    centres = settled.mean(axis=(1, 2, 3), keepdims=True)
+    *spreads, last = (np.log1p(abs(values - centres).mean(axis=(1, 2, 3))) for values in (*early, settled))
+    return int(abs(spreads - last).sum(axis=1).argmin())
+
+
 class _Search:
     """Values are over (name, pair, twin, time), in a list by start with the initial state last."""
 
@@ -121,6 +128,8 @@ class _Search:
                 problem = problem or self._unsettled(values[-1]) or self._apart(values[modes[0]], values[-1])
                 if not problem:
                     starts = self.starts[:-1] if len(self.starts) > 1 else self.starts
+                    if self.ahead.has_cycle:  # stragglers from a mode that empties would widen the sample
+                        starts = starts[[_nearest(first[: len(starts)], np.concatenate(values, axis=1))]]
                     return self._with_brinks(Settled(starts, 1.5 * self.span, self._pace()))
             else:
                 sources = [values[start] if start == len(values) - 1 else first[start] for start in modes]
@@ -221,7 +230,14 @@ class _Search:
     def _apart(self, one: Floats, other: Floats) -> str:
         row, z = largest_z(one.mean(axis=(2, 3)), other.mean(axis=(2, 3)))
         means = f"{one[row].mean():.4g} and {other[row].mean():.4g}"
-        return f"cells started in different states keep {self.names[row]} near {means}" * (z > _MOST_Z)
+        if z > _MOST_Z:
+            return f"cells started in different states keep {self.names[row]} near {means}"
+        # A limit cycle may have the mean of a stable state inside it.
+        centres = (one + other).mean(axis=(1, 2, 3), keepdims=True) / 2
+        row, z = largest_z(*(abs(values - centres).mean(axis=(2, 3)) for values in (one, other)))
+        return f"cells started in different states keep different spreads of {self.names[row]}" * (
+            z > _MOST_Z
+        )
 
     def _unsettled(self, values: Floats) -> str:
         if values.shape[1] < _FEWEST_PAIRS // 2:
