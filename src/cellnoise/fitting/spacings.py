@@ -22,10 +22,8 @@ from cellnoise.fitting.likelihood import BLANK, Likelihood
 from cellnoise.runtime.checks import Floats
 from cellnoise.runtime.errors import CellNoiseError
 
-_REACH, _STEP = (
-    5,
-    0.003,
-)  # of the trial spacings: a factor about the fitted gain, and their step in logarithms
+_REACH = 5  # of the trial spacings, as a factor about the fitted gain
+_STEP = 0.003  # between their logarithms
 _SHARP = 1 / 4  # of the spacing; the width at which a free background_sd starts
 _CLEAR = 1.5  # standard deviations of the power of sampling noise
 _VISIBLE, _TOOTH = 1.5, 3  # the least spacing, in SDs of the tooth at this count

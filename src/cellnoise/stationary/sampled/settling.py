@@ -235,9 +235,8 @@ class _Search:
         # A limit cycle may have the mean of a stable state inside it.
         centres = (one + other).mean(axis=(1, 2, 3), keepdims=True) / 2
         row, z = largest_z(*(abs(values - centres).mean(axis=(2, 3)) for values in (one, other)))
-        return f"cells started in different states keep different spreads of {self.names[row]}" * (
-            z > _MOST_Z
-        )
+        problem = f"cells started in different states keep different spreads of {self.names[row]}"
+        return problem if z > _MOST_Z else ""
 
     def _unsettled(self, values: Floats) -> str:
         if values.shape[1] < _FEWEST_PAIRS // 2:
