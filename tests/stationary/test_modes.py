@@ -21,6 +21,22 @@ def test_modes_that_no_marginal_shows_are_found():
         assert found.mode_weights == pytest.approx([0.3, 0.7], abs=0.008)
 
 
+@pytest.mark.parametrize(("pace", "modes"), [(1, 1), (0.01, 2)])
+def test_a_promoter_makes_modes_only_if_its_products_show_them(pace, modes):
+    promoter = ["Off -> On; 1.5*k*Off*(0.2 + P^2/(400 + P^2))", "On -> Off; k*On", "On -> On + M; 6*On"]
+    products = ["M -> ; 2*M", "M -> M + P; 3*M", "P -> ; 0.2*P"]
+    dist = cn.steady_state(cn.Model(promoter + products, {"k": pace}, initial={"Off": 1}))
+    assert len(dist.modes) == len(dist.select("P").modes) == modes
+
+
+def test_a_table_has_as_many_modes_as_one_species_shows():
+    u, v = np.indices((200, 200))
+    along, width = np.exp(-u / 100) * (1 + np.exp(-(((u - 100) / 20) ** 2))), 3 * np.exp(u / 200)
+    width *= 1 + np.exp(-(((u - 100) / 20) ** 2))  # so that the ridge itself only falls
+    dist = table((along * stats.norm.pdf(v, 100, width)).T, ["V", "U"])
+    assert len(dist.modes) == len(dist.select("U").modes) == 2
+
+
 @pytest.mark.parametrize("slope", [0.13, 0.37, 0.9])
 def test_a_thin_slanting_ridge_is_one_mode(slope):
     u, v = np.indices((400, 400))

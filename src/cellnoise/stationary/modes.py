@@ -38,8 +38,11 @@ def find_modes(dist: Distribution) -> Integers:
     columns = _telling_columns(dist)
     if not columns:
         return np.zeros(len(dist.states), np.int64)
+    found = list(views(dist, columns))
+    if len(columns) > 1 and not dist.is_sample:  # a broad hill can be a peak only once it is summed across
+        found += views(dist, columns[:1])
     # Of the views that show the most modes, the finest places the borders best.
-    axes, hills = max(views(dist, columns), key=lambda view: len(view.hills.peaks))
+    axes, hills = max(found, key=lambda view: len(view.hills.peaks))
     labels = hills.labels[tuple(axis.cells for axis in axes)]
     if (stray := labels < 0).any():
         from scipy.spatial import KDTree
@@ -94,8 +97,10 @@ def views(dist: Distribution, columns: Sequence[Floats], bins: Any = None) -> It
 def _telling_columns(dist: Distribution) -> list[Floats]:
     """Up to three species that are not tied to each other, those with several peaks of their own first."""
     columns = [column for column in map(dist.values, dist.species) if np.ptp(column)]
+    # Each state of a promoter has a bump of its own; if it does part the cells, its products show that.
+    columns = [column for column in columns if not _is_on_or_off(column)] or columns
     peaks = [1] * len(columns)
-    if len(columns) > 2:
+    if len(columns) > 1:
         peaks = [max(len(view.hills.peaks) for view in views(dist, [column])) for column in columns]
     most = 3 if not dist.is_sample or sum(count > 1 for count in peaks) > 2 else 2
     chosen: list[Floats] = []
@@ -110,6 +115,10 @@ def _telling_columns(dist: Distribution) -> list[Floats]:
         if len(chosen) == most:
             break
     return chosen
+
+
+def _is_on_or_off(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 def _binned(values: Floats, edges: Floats) -> Axis:
