@@ -51,10 +51,7 @@ def stop(process, number=signal.SIGINT):
         ("--help", {"numpy", "rich"}),
         ("noise gene --species P --plot noise.svg", {"xarray", "pandas"}),
         ("examples gene", {"numba", "xarray", "sympy", "scipy"}),
-        (
-            "simulate gene --until 1 --cells 20",
-            {"matplotlib", "h5py", "libsbml", "antimony", "rich", "dask.array"},
-        ),
+        ("simulate gene --until 1 --cells 20", {"matplotlib", "h5py", "libsbml", "antimony", "rich"}),
     ],
 )
 def test_a_command_imports_only_what_it_needs(start, line, unneeded):

@@ -12,17 +12,9 @@ def main() -> None:
     """Run the `cellnoise` command."""
     atexit.register(gc.freeze)  # collecting the libraries' objects would only delay the exit
     gc.set_threshold(50_000)  # and so would walking them again and again while they are imported
-    _hide_dask_unless_needed()
     with stopping_at_once():
         from cellnoise.cli.app import app
 
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # not every console has ± or Greek letters
         app(prog_name="cellnoise")
-
-
-def _hide_dask_unless_needed() -> None:
-    """Where Dask is installed, xarray imports it for the first Dataset, which takes a fifth of a second."""
-    may_have_been_seen = "xarray" in sys.modules
-    if not may_have_been_seen and not any(word.startswith("--scheduler") for word in sys.argv):
-        sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
