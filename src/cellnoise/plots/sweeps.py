@@ -68,7 +68,7 @@ def _panels(table: xr.Dataset, name: str) -> list[tuple[xr.Dataset, str, str | N
     axes = [str(dim).removesuffix("_index") for dim in table[name].dims if str(dim).endswith("_index")]
     data = table[[other for other in (name, f"{name}_stderr", *axes) if other in table]]
     if "cell" in data.dims:
-        data = data.mean("cell").rename({name: (name := f"mean {name}")})
+        data = data.mean("cell", keep_attrs=True).rename({name: (name := f"mean {name}")})
     single = [dim for dim in data[name].dims if data.sizes[dim] == 1]
     data = data.squeeze(single if data[name].size > 1 else single[1:])
     dims = data[name].dims
