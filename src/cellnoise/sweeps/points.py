@@ -47,15 +47,17 @@ class Points:
 
     def spelt_as(self, known: Collection[str]) -> Points:
         """The points with a table's headings in the letter case of the one known name that each can mean."""
+        if self.is_grid:
+            return self
         spellings = defaultdict(set)
         for name in known:
             spellings[loosely(name)].add(name)
         values: dict[str, NDArray[Any]] = {}
         for name, column in self.values.items():
             meant = spellings[loosely(name)]
-            is_clear = not self.is_grid and len(meant) == 1 and meant.isdisjoint([*self.values, *values])
+            is_clear = len(meant) == 1 and meant.isdisjoint([*self.values, *values])
             values[meant.pop() if is_clear else name] = column
-        return Points(values, self.is_grid)
+        return Points(values, False)
 
 
 def described(point: Mapping[str, Any]) -> str:
@@ -91,14 +93,15 @@ def points_of(over: Any) -> Points:
 
 
 def _columns_of(source: Any) -> dict[str, list[Any]]:
-    from cellnoise.formats.tables import find_column, numeric_column, read_table
+    from cellnoise.formats.tables import read_table
+    from cellnoise.formats.tables.columns import find_column, numbers_in
     from cellnoise.formats.tables.numerals import is_number
 
     table, columns = read_table(source), {}
     for name in table.columns:
         column = table[find_column(table, name)]  # which refuses a name that stands twice
         has_numbers_as_text = column.dtype.kind == "O" and any(map(is_number, column.dropna().unique()))
-        columns[name] = (numeric_column(table, name) if has_numbers_as_text else column).tolist()
+        columns[name] = (numbers_in(column, missing=False) if has_numbers_as_text else column).tolist()
     return columns
 
 
